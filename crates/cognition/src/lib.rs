@@ -1,0 +1,1 @@
+//! Estimates a person's working state from their activity.

@@ -1,0 +1,1 @@
+//! Inputs, ids, time, settings and the schedule of a Cortexel world.

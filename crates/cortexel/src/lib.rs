@@ -1,0 +1,1 @@
+//! A headless ECS runtime for agent memory and working state.

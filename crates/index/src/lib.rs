@@ -1,0 +1,1 @@
+//! Exact weighted top-k cosine search.

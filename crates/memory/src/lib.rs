@@ -1,0 +1,1 @@
+//! Memories that fade, take attention and consolidate.

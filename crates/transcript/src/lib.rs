@@ -1,0 +1,1 @@
+//! Reads Claude Code, Codex and OpenTelemetry recordings.
