@@ -1,0 +1,114 @@
+//! A world with its schedule, ticked by inputs.
+
+use std::{
+    any::Any,
+    mem,
+    panic::{self, AssertUnwindSafe},
+};
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+
+use crate::{
+    Envelope, InputError, Tick,
+    ingest::{Current, Inbox},
+};
+
+/// Owns a world and ticks its schedule. Unlike an `App`, it can move between threads.
+pub struct Engine {
+    world: World,
+    schedule: Schedule,
+    failure: Option<EngineError>,
+}
+
+/// What became of a run of inputs.
+#[derive(Default)]
+pub struct Outcome {
+    /// What the world applied, in order, with the inputs that fell due on the way. Replaying
+    /// exactly these gives the same world.
+    pub accepted: Vec<Envelope>,
+    /// The position of each refused input in the run, with the reason.
+    pub refused: Vec<(usize, InputError)>,
+}
+
+/// A fault in a plugin, as opposed to a bad input.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum EngineError {
+    /// The systems cannot be put in one order.
+    #[error("the schedule is invalid: {0}")]
+    Schedule(String),
+    /// A system panicked. The world may be half changed, so it takes no more inputs.
+    #[error("the world stopped taking writes after a panic at the input {input}: {message}")]
+    Panicked {
+        /// The kind and time of the last input that was taken.
+        input: String,
+        /// What the panic said.
+        message: String,
+    },
+}
+
+impl Engine {
+    /// Takes the world out of an app that has [`CorePlugin`](crate::CorePlugin) and the rest.
+    pub fn new(mut app: App) -> Result<Self, EngineError> {
+        app.finish();
+        app.cleanup();
+        let mut world = mem::take(app.world_mut());
+        let mut schedule = world
+            .get_resource_mut::<Schedules>()
+            .and_then(|mut schedules| schedules.remove(Tick))
+            .ok_or_else(|| EngineError::Schedule("CorePlugin was not added".to_owned()))?;
+        if let Err(error) = schedule.initialize(&mut world) {
+            return Err(EngineError::Schedule(error.to_string(schedule.graph(), &world)));
+        }
+        Ok(Self { world, schedule, failure: None })
+    }
+
+    /// The world, for reading.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The schedule, for inspection.
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// Applies `inputs` in order, in as few ticks as their lanes allow.
+    pub fn run(&mut self, inputs: Vec<Envelope>) -> Result<Outcome, EngineError> {
+        self.drain(inputs, true)
+    }
+
+    /// Like [`run`](Self::run) for inputs that a world once accepted: no timer adds to them.
+    pub fn replay(&mut self, inputs: Vec<Envelope>) -> Result<Outcome, EngineError> {
+        self.drain(inputs, false)
+    }
+
+    fn drain(&mut self, inputs: Vec<Envelope>, timers_on: bool) -> Result<Outcome, EngineError> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        let mut inbox = self.world.resource_mut::<Inbox>();
+        inbox.outcome.accepted.reserve(inputs.len());
+        (inbox.waiting, inbox.taken, inbox.timers_on) = (inputs.into(), 0, timers_on);
+        let ticks = panic::catch_unwind(AssertUnwindSafe(|| {
+            while !self.world.resource::<Inbox>().waiting.is_empty() {
+                self.schedule.run(&mut self.world);
+                self.world.clear_trackers();
+            }
+        }));
+        match ticks {
+            Ok(()) => Ok(mem::take(&mut self.world.resource_mut::<Inbox>().outcome)),
+            Err(payload) => Err(self.stop(payload.as_ref())),
+        }
+    }
+
+    fn stop(&mut self, payload: &(dyn Any + Send)) -> EngineError {
+        let current = self.world.get_resource::<Current>();
+        let input = current.map(|Current(kind, time)| format!("{kind} of {time}"));
+        let message = payload.downcast_ref::<String>().map(String::as_str);
+        let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let failure =
+            EngineError::Panicked { input: input.unwrap_or_default(), message: message.to_owned() };
+        self.failure.insert(failure).clone()
+    }
+}
