@@ -1,0 +1,116 @@
+//! The layout of quantised rows, and the encoder that writes it.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{
+    IndexError,
+    quantise::{LANES, Quantiser},
+    vector::check_same_dimension,
+};
+
+/// Rows are interleaved, and scanned, this many at a time.
+pub const GROUP_ROWS: usize = 16;
+
+/// Dimensions held by one [`CodeLine`].
+pub(crate) const LINE_DIMENSIONS: usize = 8;
+
+/// One value for each row of a group.
+pub(crate) type PerRow<T> = [T; GROUP_ROWS];
+
+/// One cache line of 4-bit codes: eight dimensions of a group's rows.
+///
+/// Byte `j` of a row holds dimension `j` in its low nibble and dimension `j + 4` in its high one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct CodeLine(pub(crate) PerRow<[u8; 4]>);
+
+/// The scales and residual lengths of a group's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct GroupFactors {
+    pub(crate) scale: PerRow<f32>,
+    pub(crate) coarse_error: PerRow<f32>,
+    pub(crate) fine_error: PerRow<f32>,
+}
+
+/// The encoder: it takes vectors and holds the slices that [`Block::new`](crate::Block::new) needs
+/// beside them. Equal vectors give equal bytes on every little-endian CPU.
+///
+/// A full group never changes again, so the slices of encoders that were each given a multiple of
+/// [`GROUP_ROWS`] rows can be appended to one another.
+#[derive(Clone, Debug)]
+pub struct Codes {
+    dimension: usize,
+    rows: usize,
+    coarse: Vec<CodeLine>,
+    fine: Vec<CodeLine>,
+    factors: Vec<GroupFactors>,
+}
+
+impl Codes {
+    /// An empty encoder for vectors of `dimension` components.
+    pub fn new(dimension: usize) -> Self {
+        Self { dimension, rows: 0, coarse: Vec::new(), fine: Vec::new(), factors: Vec::new() }
+    }
+
+    /// The number of [`CodeLine`]s that a group has in each of the two planes.
+    pub fn lines_per_group(dimension: usize) -> usize {
+        dimension.div_ceil(LANES) * (LANES / LINE_DIMENSIONS)
+    }
+
+    /// Encodes one more row.
+    ///
+    /// # Errors
+    /// The vector has the wrong length or fails [`check_vector`](crate::check_vector).
+    pub fn push(&mut self, vector: &[f32]) -> Result<(), IndexError> {
+        let quantiser = Quantiser::new(vector)?;
+        check_same_dimension(self.dimension, vector.len())?;
+
+        let lines = Self::lines_per_group(self.dimension);
+        let (group, slot) = (self.rows / GROUP_ROWS, self.rows % GROUP_ROWS);
+        if slot == 0 {
+            self.coarse.resize((group + 1) * lines, CodeLine::zeroed());
+            self.fine.resize((group + 1) * lines, CodeLine::zeroed());
+            self.factors.push(GroupFactors::zeroed());
+        }
+        let coarse = self.coarse[group * lines..].as_chunks_mut::<2>().0;
+        let fine = self.fine[group * lines..].as_chunks_mut::<2>().0;
+        let fit = quantiser.run(|run, bytes| {
+            const LOW: u32 = 0x0f0f_0f0f;
+            let words: [[u32; 2]; 2] = bytemuck::cast(bytes);
+            for (half, [first, second]) in words.into_iter().enumerate() {
+                coarse[run][half].0[slot] = (first >> 4 & LOW | second & !LOW).to_ne_bytes();
+                fine[run][half].0[slot] = (first & LOW | second << 4 & !LOW).to_ne_bytes();
+            }
+        });
+        let factors = &mut self.factors[group];
+        factors.scale[slot] = fit.scale;
+        factors.coarse_error[slot] = fit.coarse_error;
+        factors.fine_error[slot] = fit.fine_error;
+        self.rows += 1;
+        Ok(())
+    }
+
+    /// The high nibbles of the codes, group after group. A single query reads all of these.
+    pub fn coarse(&self) -> &[CodeLine] {
+        &self.coarse
+    }
+
+    /// The low nibbles, read where the high ones cannot rule a group out.
+    pub fn fine(&self) -> &[CodeLine] {
+        &self.fine
+    }
+
+    /// One entry for each group.
+    pub fn factors(&self) -> &[GroupFactors] {
+        &self.factors
+    }
+
+    pub(crate) fn reserve(&mut self, rows: usize) {
+        let groups = rows.div_ceil(GROUP_ROWS);
+        let lines = groups * Self::lines_per_group(self.dimension);
+        self.coarse.reserve_exact(lines);
+        self.fine.reserve_exact(lines);
+        self.factors.reserve_exact(groups);
+    }
+}

@@ -1,0 +1,87 @@
+//! A query made ready to scan for, and the bounds on its cosines.
+
+use crate::{
+    Codes, IndexError,
+    codes::{LINE_DIMENSIONS, PerRow},
+    quantise::{BIAS, Quantiser},
+    score::dot,
+};
+
+/// The query's codes for the dimensions of one [`CodeLine`](crate::CodeLine).
+pub(crate) type QueryLine = [i8; LINE_DIMENSIONS];
+
+pub(crate) struct Query<'a> {
+    pub vector: &'a [f32],
+    /// The squared length of `vector`.
+    pub square: f64,
+    pub lines: Vec<QueryLine>,
+    code_sum: i32,
+    scale: f32,
+    /// A row whose residual has length `e` is within `e × error_gain + error_base` of its estimate.
+    error_gain: f32,
+    error_base: f32,
+}
+
+/// For each row of a group, the cosine lies within `margin` of `cosine`.
+pub(crate) struct Estimates {
+    pub cosine: PerRow<f32>,
+    pub margin: PerRow<f32>,
+}
+
+impl<'a> Query<'a> {
+    pub fn new(vector: &'a [f32]) -> Result<Self, IndexError> {
+        let quantiser = Quantiser::new(vector)?;
+        let mut lines = Vec::with_capacity(Codes::lines_per_group(vector.len()));
+        let fit = quantiser.run(|_, bytes| {
+            let codes = bytes.map(|byte| (i32::from(byte) - BIAS) as i8);
+            lines.extend_from_slice(codes.as_chunks().0);
+        });
+        // Covers all floating-point rounding; docs/recall-kernel.md adds it up.
+        let slack = (vector.len() + 512) as f32 * f32::EPSILON;
+        Ok(Self {
+            vector,
+            square: dot(vector, vector),
+            code_sum: lines.as_flattened().iter().map(|&code| i32::from(code)).sum(),
+            lines,
+            scale: fit.scale,
+            error_gain: 1.0 + fit.fine_error,
+            error_base: fit.fine_error + slack,
+        })
+    }
+
+    /// Turns dot products with biased whole codes into cosines.
+    #[inline(always)]
+    pub fn estimate(
+        &self,
+        dots: &PerRow<i32>,
+        scales: &PerRow<f32>,
+        errors: &PerRow<f32>,
+    ) -> Estimates {
+        let mut estimates = Estimates { cosine: *scales, margin: *errors };
+        for (cosine, dot) in estimates.cosine.iter_mut().zip(dots) {
+            *cosine *= dot.wrapping_sub(BIAS * self.code_sum) as f32 * self.scale;
+        }
+        for margin in &mut estimates.margin {
+            *margin = *margin * self.error_gain + self.error_base;
+        }
+        estimates
+    }
+
+    /// The dot product with a fine plane of zeros, which are stored as 8. It stands in for the real
+    /// one until that is read.
+    #[inline(always)]
+    pub fn neutral_fine_dot(&self) -> i32 {
+        8 * self.code_sum
+    }
+}
+
+impl Estimates {
+    #[inline(always)]
+    pub fn upper(&self) -> PerRow<f32> {
+        let mut upper = self.cosine;
+        for (upper, margin) in upper.iter_mut().zip(&self.margin) {
+            *upper += margin;
+        }
+        upper
+    }
+}

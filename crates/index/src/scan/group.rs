@@ -1,0 +1,133 @@
+//! The units of a scan: stripes, which threads claim, and the groups of rows within them.
+
+use std::ops::Range;
+
+use crate::{
+    Block, CodeLine, Codes, GROUP_ROWS, GroupFactors, RowMask, Weights, codes::PerRow, kernel::Isa,
+    query::Query, shortlist::Shortlist,
+};
+
+/// Lines of one plane in a stripe: 256 KB, long enough to stream and short enough to share evenly.
+const STRIPE_LINES: usize = 4096;
+
+/// Consecutive groups of one block.
+pub(super) struct Stripe<'a> {
+    block: &'a Block<'a>,
+    mask: Option<&'a RowMask>,
+    /// The numbers of the block's rows within the search.
+    rows: Range<usize>,
+    pub groups: Range<usize>,
+}
+
+impl<'a> Stripe<'a> {
+    pub fn cut(blocks: &'a [Block<'a>], mask: Option<&'a RowMask>) -> Vec<Self> {
+        let mut stripes = Vec::new();
+        let mut rows = 0..0;
+        for block in blocks {
+            rows = rows.end..rows.end + block.len();
+            let step = STRIPE_LINES.div_ceil(Codes::lines_per_group(block.dimension));
+            let count = block.factors.len();
+            stripes.extend((0..count).step_by(step).map(|first| Self {
+                block,
+                mask,
+                rows: rows.clone(),
+                groups: first..count.min(first + step),
+            }));
+        }
+        stripes
+    }
+
+    /// The block's group `number`, unless none of its rows may be returned.
+    #[inline(always)]
+    pub fn group(&self, number: usize) -> Option<Group<'a>> {
+        let first_row = self.rows.start + number * GROUP_ROWS;
+        let len = self.rows.end.saturating_sub(first_row).min(GROUP_ROWS);
+        let present = ((1_u32 << len) - 1) as u16;
+        let included = self.mask.map_or(present, |mask| present & mask.group(first_row));
+        (included != 0).then_some(Group { block: self.block, number, first_row, len, included })
+    }
+}
+
+/// Up to [`GROUP_ROWS`] rows that are scanned together.
+#[derive(Clone, Copy)]
+pub(super) struct Group<'a> {
+    block: &'a Block<'a>,
+    number: usize,
+    first_row: usize,
+    len: usize,
+    /// One bit for each row that exists and is not masked out.
+    included: u16,
+}
+
+impl<'a> Group<'a> {
+    #[inline(always)]
+    pub fn coarse(&self) -> &'a [CodeLine] {
+        &self.block.coarse[self.lines()]
+    }
+
+    #[inline(always)]
+    pub fn fine(&self) -> &'a [CodeLine] {
+        &self.block.fine[self.lines()]
+    }
+
+    #[inline(always)]
+    pub fn factors(&self) -> &'a GroupFactors {
+        &self.block.factors[self.number]
+    }
+
+    #[inline(always)]
+    fn lines(&self) -> Range<usize> {
+        let count = Codes::lines_per_group(self.block.dimension);
+        self.number * count..(self.number + 1) * count
+    }
+
+    #[inline(always)]
+    pub fn weight_bounds(&self, weights: &dyn Weights) -> PerRow<f32> {
+        let mut bounds = [0.0; GROUP_ROWS];
+        weights.upper_bounds(self.first_row, &mut bounds[..self.len]);
+        bounds
+    }
+
+    /// One bit for each included row whose score reaches `floor`.
+    #[inline(always)]
+    pub fn reaching(&self, isa: impl Isa, scores: &PerRow<f32>, floor: f32) -> u16 {
+        isa.at_least(scores, floor) & self.included
+    }
+
+    /// Offers `list` the rows that their dot products with whole codes cannot rule out.
+    #[inline(always)]
+    pub fn offer(
+        &self,
+        isa: impl Isa,
+        query: &Query,
+        dots: &PerRow<i32>,
+        weight_bounds: &PerRow<f32>,
+        weights: &dyn Weights,
+        list: &mut Shortlist<'a>,
+    ) {
+        let factors = self.factors();
+        let estimates = query.estimate(dots, &factors.scale, &factors.fine_error);
+        let mut slots = self.reaching(isa, &weigh(estimates.upper(), weight_bounds), list.floor());
+        while slots != 0 {
+            let slot = slots.trailing_zeros() as usize;
+            slots &= slots - 1;
+            let (row, dimension) = (self.first_row + slot, self.block.dimension);
+            let start = (self.number * GROUP_ROWS + slot) * dimension;
+            let vector = &self.block.vectors[start..start + dimension];
+            let (cosine, margin) = (estimates.cosine[slot], estimates.margin[slot]);
+            list.offer(row, vector, weights.exact(row), cosine, margin);
+            if list.is_crowded() {
+                list.rescore(query);
+            }
+        }
+    }
+}
+
+/// Scores from cosines: a weight of at most 1 lowers a positive cosine and leaves the others.
+#[inline(always)]
+pub(super) fn weigh(mut cosines: PerRow<f32>, weights: &PerRow<f32>) -> PerRow<f32> {
+    for (cosine, weight) in cosines.iter_mut().zip(weights) {
+        *cosine = if *cosine > 0.0 { *cosine * weight } else { *cosine };
+    }
+    cosines
+}

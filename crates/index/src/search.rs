@@ -1,0 +1,124 @@
+//! The entry points: check the input, share the scan between threads, merge what they found.
+
+use rayon::ThreadPool;
+
+use crate::{
+    Block, Hit, IndexError, Kernel, RowMask, Weights,
+    query::Query,
+    scan::{Scan, TILE},
+    vector::{check_same_dimension, check_vector, whole_rows},
+};
+
+/// Queries scanned for at once. More would push their codes out of the cache.
+const MAX_BATCH: usize = 256;
+
+/// Multiplications below which waking a thread costs more than it saves.
+const THREADED_WORK: usize = 6_000_000;
+
+/// Whether a search of this size gains from a thread pool. Searches ask this themselves; it is
+/// public so that a caller need not start a pool that would go unused.
+pub fn worth_threads(rows: usize, dimension: usize, queries: usize) -> bool {
+    rows.saturating_mul(dimension).saturating_mul(queries) >= THREADED_WORK
+}
+
+/// The `k` best rows for `query`, in the order of [`Hit::order`]. Any `k` is allowed.
+///
+/// The calling thread does the work. Given a `pool`, and if [`worth_threads`], the pool's threads
+/// join in, up to its size in all. Rayon's global pool is never started.
+///
+/// # Errors
+/// The query fails [`check_vector`] or differs in length from the rows, or `weights` or `mask`
+/// ends before the rows do.
+pub fn search(
+    blocks: &[Block],
+    query: &[f32],
+    k: usize,
+    weights: &(impl Weights + ?Sized),
+    mask: Option<&RowMask>,
+    pool: Option<&ThreadPool>,
+) -> Result<Vec<Hit>, IndexError> {
+    check_vector(query)?;
+    let Some(block) = blocks.first() else { return Ok(Vec::new()) };
+    check_same_dimension(block.dimension, query.len())?;
+    Ok(search_many(blocks, query, k, weights, mask, pool)?.pop().unwrap_or_default())
+}
+
+/// What [`search`] returns for each of the row-major `queries`, in less time.
+///
+/// # Errors
+/// As for [`search`], or the last query is cut short. Without any block the dimension, and so the
+/// number of queries, is unknown: the result is then an empty list.
+pub fn search_many(
+    blocks: &[Block],
+    queries: &[f32],
+    k: usize,
+    weights: &(impl Weights + ?Sized),
+    mask: Option<&RowMask>,
+    pool: Option<&ThreadPool>,
+) -> Result<Vec<Vec<Hit>>, IndexError> {
+    Kernel::best().search_many(blocks, queries, k, &weights, mask, pool)
+}
+
+impl Kernel {
+    /// [`search_many`] on this path.
+    ///
+    /// # Errors
+    /// As for [`search_many`].
+    pub fn search_many(
+        self,
+        blocks: &[Block],
+        queries: &[f32],
+        k: usize,
+        weights: &dyn Weights,
+        mask: Option<&RowMask>,
+        pool: Option<&ThreadPool>,
+    ) -> Result<Vec<Vec<Hit>>, IndexError> {
+        let Some(dimension) = blocks.first().map(Block::dimension) else { return Ok(Vec::new()) };
+        blocks.iter().try_for_each(|block| check_same_dimension(dimension, block.dimension))?;
+        let rows = blocks.iter().map(Block::len).sum();
+        if !weights.covers(rows) {
+            return Err(IndexError::TooFewRows { part: "weights", rows });
+        }
+        if mask.is_some_and(|mask| mask.len() < rows) {
+            return Err(IndexError::TooFewRows { part: "mask", rows });
+        }
+        whole_rows(queries, dimension)?;
+        let queries: Vec<_> =
+            queries.chunks(dimension).map(Query::new).collect::<Result<_, _>>()?;
+        if k == 0 {
+            return Ok(vec![Vec::new(); queries.len()]);
+        }
+
+        let pool = pool.filter(|_| worth_threads(rows, dimension, queries.len()));
+        let mut results = Vec::with_capacity(queries.len());
+        // A tile that is mostly padding is slower than its queries one by one.
+        let batch = if queries.len() <= TILE / 4 { 1 } else { MAX_BATCH };
+        for queries in queries.chunks(batch) {
+            let scan = Scan::new(blocks, queries, k, weights, mask);
+            for mut hits in self.scan(&scan, pool) {
+                hits.sort_unstable_by(Hit::order);
+                hits.truncate(k);
+                results.push(hits);
+            }
+        }
+        Ok(results)
+    }
+
+    /// For each query, the hits of all threads together.
+    fn scan(self, scan: &Scan, pool: Option<&ThreadPool>) -> Vec<Vec<Hit>> {
+        let Some(pool) = pool else { return self.run(scan) };
+        let helpers = pool.current_num_threads().min(scan.max_threads()).saturating_sub(1);
+        let mut parts = vec![Vec::new(); helpers];
+        // The caller starts at once instead of sleeping while a pool thread wakes.
+        let mut found = pool.in_place_scope(|scope| {
+            for part in &mut parts {
+                scope.spawn(move |_| *part = self.run(scan));
+            }
+            self.run(scan)
+        });
+        for part in parts {
+            found.iter_mut().zip(part).for_each(|(hits, more)| hits.extend(more));
+        }
+        found
+    }
+}
