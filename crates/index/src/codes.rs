@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
-    IndexError,
+    IndexError, Kernel,
+    kernel::{Isa, Task},
     quantise::{LANES, Quantiser},
     vector::check_same_dimension,
 };
@@ -63,6 +64,11 @@ impl Codes {
     /// # Errors
     /// The vector has the wrong length or fails [`check_vector`](crate::check_vector).
     pub fn push(&mut self, vector: &[f32]) -> Result<(), IndexError> {
+        Kernel::best().run(Push { codes: self, vector })
+    }
+
+    #[inline(always)]
+    fn encode(&mut self, vector: &[f32]) -> Result<(), IndexError> {
         let quantiser = Quantiser::new(vector)?;
         check_same_dimension(self.dimension, vector.len())?;
 
@@ -112,5 +118,45 @@ impl Codes {
         self.coarse.reserve_exact(lines);
         self.fine.reserve_exact(lines);
         self.factors.reserve_exact(groups);
+    }
+}
+
+/// [`Codes::push`], compiled for the widest registers that the CPU has.
+struct Push<'a> {
+    codes: &'a mut Codes,
+    vector: &'a [f32],
+}
+
+impl Task for Push<'_> {
+    type Output = Result<(), IndexError>;
+
+    #[inline(always)]
+    fn run(self, _: impl Isa) -> Self::Output {
+        self.codes.encode(self.vector)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Codes are kept in files, so the bytes may not differ between CPUs or drift between builds.
+    #[test]
+    fn every_path_writes_the_pinned_bytes() {
+        for kernel in Kernel::available() {
+            let mut codes = Codes::new(43);
+            for row in 0..20 {
+                let component = |at: i32| ((at * at * 37 + row * 101) % 211 - 105) as f32 / 7.0;
+                let vector: Vec<_> = (0..43).map(component).collect();
+                kernel.run(Push { codes: &mut codes, vector: &vector }).unwrap();
+            }
+            let parts: [&[u8]; 3] = [
+                bytemuck::cast_slice(codes.coarse()),
+                bytemuck::cast_slice(codes.fine()),
+                bytemuck::cast_slice(codes.factors()),
+            ];
+            let mix = |hash: u64, byte: u8| hash.wrapping_mul(1_000_003).wrapping_add(byte.into());
+            assert_eq!(parts.concat().into_iter().fold(0, mix), 5_110_761_776_141_656_166, "{}", kernel.name());
+        }
     }
 }

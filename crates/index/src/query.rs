@@ -49,6 +49,12 @@ impl<'a> Query<'a> {
         })
     }
 
+    /// The codes, as the only query of a tile.
+    #[inline(always)]
+    pub fn alone(&self) -> &[[QueryLine; 1]] {
+        self.lines.as_chunks().0
+    }
+
     /// Turns dot products with biased whole codes into cosines.
     #[inline(always)]
     pub fn estimate(

@@ -1,5 +1,13 @@
 //! The inner loops, one set for each instruction set, and the choice between them.
 
+#![allow(unsafe_code, reason = "SIMD intrinsics need CPU features that are detected at run time")]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
 use crate::{CodeLine, codes::PerRow, query::QueryLine, scan::TILE};
@@ -11,16 +19,30 @@ pub(crate) trait Isa: Copy {
     /// Runs `task`, compiled for this instruction set.
     fn enter<T: Task>(self, task: T) -> T::Output;
 
-    /// Each row's dot product of `query` with one plane's nibbles. `next` is fetched meanwhile.
-    fn plane_dots(self, plane: &[CodeLine], query: &[QueryLine], next: &[CodeLine]) -> PerRow<i32>;
+    /// For each of `N` interleaved queries, each row's dot product with one plane's nibbles.
+    /// `next`, the plane that will be read after this one, is fetched meanwhile.
+    fn plane_dots<const N: usize>(
+        self,
+        plane: &[CodeLine],
+        queries: &[[QueryLine; N]],
+        next: &[CodeLine],
+    ) -> [PerRow<i32>; N];
 
     /// For each query of `tile`, each row's dot product with its whole biased codes.
+    #[inline(always)]
     fn tile_dots(
         self,
         coarse: &[CodeLine],
         fine: &[CodeLine],
         tile: &[[QueryLine; TILE]],
-    ) -> [PerRow<i32>; TILE];
+    ) -> [PerRow<i32>; TILE] {
+        let coarse_dots = self.plane_dots(coarse, tile, fine);
+        let mut dots = self.plane_dots(fine, tile, fine);
+        for (dots, coarse_dots) in dots.iter_mut().zip(&coarse_dots) {
+            *dots = join_planes(coarse_dots, dots);
+        }
+        dots
+    }
 
     /// One bit for each value that is not below `floor`. NaN is not below anything.
     #[inline(always)]
@@ -44,6 +66,15 @@ pub(crate) trait Task {
     fn run(self, isa: impl Isa) -> Self::Output;
 }
 
+/// The four codes that meet a line's low nibbles and the four that meet its high ones, each as one
+/// word to broadcast.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline(always)]
+fn words(query: &QueryLine) -> [i32; 2] {
+    let halves: &[[u8; 4]; 2] = bytemuck::cast_ref(query);
+    [i32::from_ne_bytes(halves[0]), i32::from_ne_bytes(halves[1])]
+}
+
 /// Dot products with whole codes, from those with their high and low nibbles.
 #[inline(always)]
 pub(crate) fn join_planes(coarse: &PerRow<i32>, fine: &PerRow<i32>) -> PerRow<i32> {
@@ -61,6 +92,12 @@ pub struct Kernel(Path);
 
 #[derive(Clone, Copy, Debug)]
 enum Path {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Avx2),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
     Portable(portable::Portable),
 }
 
@@ -72,18 +109,39 @@ impl Kernel {
 
     /// Every path that this CPU can run, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        [Some(Path::Portable(portable::Portable))].into_iter().flatten().map(Self)
+        let paths = [
+            #[cfg(target_arch = "x86_64")]
+            avx512::Avx512::detect().map(Path::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            avx2::Avx2::detect().map(Path::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            neon::Neon::detect().map(Path::Neon),
+            Some(Path::Portable(portable::Portable)),
+        ];
+        paths.into_iter().flatten().map(Self)
     }
 
     /// The name of the instruction set.
     pub fn name(self) -> &'static str {
         match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512(_) => "AVX-512 VNNI",
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Path::Neon(_) => "NEON",
             Path::Portable(_) => "portable",
         }
     }
 
     pub(crate) fn run<T: Task>(self, task: T) -> T::Output {
         match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512(isa) => isa.enter(task),
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx2(isa) => isa.enter(task),
+            #[cfg(target_arch = "aarch64")]
+            Path::Neon(isa) => isa.enter(task),
             Path::Portable(isa) => isa.enter(task),
         }
     }

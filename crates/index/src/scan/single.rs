@@ -37,7 +37,7 @@ pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>)
             let next = stripe.group(number + 1).unwrap_or(group);
             isa.prefetch(&next.factors().scale);
             isa.prefetch(&next.factors().coarse_error);
-            let coarse_dots = isa.plane_dots(group.coarse(), &query.lines, next.coarse());
+            let [coarse_dots] = isa.plane_dots(group.coarse(), query.alone(), next.coarse());
 
             let factors = group.factors();
             let dots = join_planes(&coarse_dots, &neutral);
@@ -99,7 +99,7 @@ fn refine<'a>(
     let query = &scan.queries[0];
     isa.prefetch(&next.factors().scale);
     isa.prefetch(&next.factors().fine_error);
-    let fine_dots = isa.plane_dots(open.group.fine(), &query.lines, next.fine());
+    let [fine_dots] = isa.plane_dots(open.group.fine(), query.alone(), next.fine());
     let dots = join_planes(&open.coarse_dots, &fine_dots);
     open.group.offer(isa, query, &dots, &open.weight_bounds, scan.weights, list);
 }
