@@ -1,19 +1,51 @@
-//! Reads Claude Code, Codex and OpenTelemetry recordings.
+//! Reads Claude Code, Codex and OpenTelemetry recordings into one stream of events.
+//!
+//! ```no_run
+//! use cortexel_transcript::{EventKind, Options, read};
+//!
+//! let reading = read(&["transcripts".into()], &Options::default())?;
+//! for event in &reading.events {
+//!     if let EventKind::Keep { text, .. } = &event.kind {
+//!         println!("{}:{}: {text}", reading.files[event.file].path.display(), event.line);
+//!     }
+//! }
+//! # Ok::<(), cortexel_transcript::ReadError>(())
+//! ```
+//!
+//! Each line or span is parsed on its own, on any thread, into a small record without the tool
+//! output. A format's module then puts its records in order as a draft, which is where the formats
+//! end: finding turns, choosing what to keep and merging are the same for all of them.
 
+#![forbid(unsafe_code)]
+
+mod cast;
+mod claude;
+mod codex;
+mod detect;
+mod draft;
 mod error;
 mod event;
+mod exclude;
+mod find;
+mod json;
+mod lines;
+mod merge;
 mod options;
+mod otel;
+mod read;
 mod reading;
+mod redact;
+mod scan;
+mod shrink;
+mod text;
+mod tool;
+mod turns;
+mod worth;
 
 pub use error::ReadError;
 pub use event::{Event, EventKind, KeepKind, Key, ModelCall, Outcome, Tokens, ToolEnd, ToolStart};
 pub use options::Options;
+pub use read::read;
 pub use reading::{Format, Reading, Session, Skipped, SourceFile, SubAgent};
-
-/// Reads files and folders of recordings, in parallel on the current rayon pool.
-pub fn read(paths: &[std::path::PathBuf], _options: &Options) -> Result<Reading, ReadError> {
-    match paths.first() {
-        Some(path) => Err(ReadError::UnknownFormat { path: path.clone() }),
-        None => Ok(Reading::default()),
-    }
-}
+pub use redact::{REDACTED, redact};
+pub use text::{EXCERPT_LIMIT, KEEP_LIMIT, PROMPT_LIMIT, TARGET_LIMIT};
