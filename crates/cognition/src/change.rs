@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bevy_ecs::component::Component;
+use bevy_ecs::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -217,10 +217,10 @@ pub struct Changes(pub Vec<Change>);
 
 impl Changes {
     /// Moves `level` to where a rule sent it, and records that unless it was there already.
-    pub(crate) fn apply<L: Level>(&mut self, level: &mut L, (to, cause): (L, Cause)) {
-        if *level != to {
+    pub(crate) fn apply<L: Level>(&mut self, level: &mut Mut<L>, (to, cause): (L, Cause)) {
+        if **level != to {
             self.0.push(Change { facet: L::FACET, from: level.rank(), to: to.rank(), cause });
-            *level = to;
+            **level = to;
         }
     }
 }

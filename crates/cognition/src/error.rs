@@ -19,4 +19,13 @@ pub enum CognitionError {
     /// The `domain` signal is too long.
     #[error("domain must be at most {MAX_DOMAIN_BYTES} bytes long, not {0}")]
     DomainTooLong(usize),
+    /// A correction names no level.
+    #[error("a correction needs at least one of momentum, burnout and energy")]
+    EmptyCorrection,
+    /// A correction asks for momentum that RED does not allow.
+    #[error("at red, momentum is at most cold_start: correct burnout as well")]
+    MomentumAtRed,
+    /// There is no estimate to correct.
+    #[error("estimation is off, so there is no state to correct: set cognition.enabled to true")]
+    EstimationOff,
 }

@@ -1,11 +1,14 @@
 //! Turns activity into signals, as pure functions on a stream's running [`Meter`].
 
 use bevy_ecs::component::Component;
+use cortexel_core::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::rules::OFF_TOPIC;
-use crate::{Action, Burst, CognitionSettings, ExchangeKind, Reading, Signals, Wording};
+use crate::rules::{OFF_TOPIC, RECOVERY_EXCHANGES};
+use crate::{
+    Action, Burnout, Burst, CognitionSettings, Correct, ExchangeKind, Reading, Signals, Wording,
+};
 
 /// Pace and coherence before there is anything to measure them against.
 const NEUTRAL: f64 = 0.5;
@@ -43,7 +46,7 @@ pub(crate) struct Activity {
     /// Interrupts and refusals.
     pub overruled: u32,
     /// When an agent last did anything for this stream.
-    pub busy_until: Option<f64>,
+    pub busy_until: Option<Time>,
     /// Whether this is the session's first turn, or its first since a night.
     pub joined: bool,
 }
@@ -51,10 +54,12 @@ pub(crate) struct Activity {
 /// A human turn and the work before it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Evidence {
-    pub time: f64,
+    pub time: Time,
     pub kind: ExchangeKind,
     pub wording: Option<Wording>,
     pub activity: Activity,
+    /// Whether this is the start of an older transcript than the stream last took.
+    pub rewound: bool,
 }
 
 /// The time away before a turn, in seconds.
@@ -67,11 +72,17 @@ pub(crate) enum Pause {
     Night(f64),
 }
 
+impl Pause {
+    pub fn is_fresh(self) -> bool {
+        matches!(self, Self::First | Self::Night(_))
+    }
+}
+
 /// The running measurements of a stream.
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Meter {
-    /// When the last turn was taken, in Unix seconds.
-    pub last_turn: Option<f64>,
+    /// When the last turn was taken.
+    pub last_turn: Option<Time>,
     /// Exchanges since the last fresh start.
     pub exchanges: u32,
     /// Exchanges since the last break.
@@ -103,10 +114,12 @@ impl Meter {
     /// what is a break or a fresh start, so the clock then decides neither.
     pub(crate) fn pause(&self, turn: &Evidence, given: &Signals, s: &CognitionSettings) -> Pause {
         let Some(last) = self.last_turn else { return Pause::First };
-        let away = (turn.time - last).max(0.0);
+        let away = turn.time.since(last);
         // While the agent works the person is waiting: neither slow nor resting.
-        let idle = (turn.time - turn.activity.busy_until.map_or(last, |t| t.max(last))).max(0.0);
-        if given.without_break.is_some() {
+        let idle = turn.time.since(turn.activity.busy_until.map_or(last, |busy| busy.max(last)));
+        if turn.rewound {
+            Pause::Night(last.since(turn.time))
+        } else if given.without_break.is_some() {
             Pause::Thinking(idle)
         } else if away >= s.night_seconds && given.session_count.is_none() {
             Pause::Night(away)
@@ -129,9 +142,8 @@ impl Meter {
         let wording = turn.wording.unwrap_or_default();
         let mut activity = turn.activity;
         self.settle(pause, burst, s);
-        let fresh = matches!(pause, Pause::First | Pause::Night(_));
-        let ended_well = (activity.worked || wording.approval)
-            && (activity.failure_streak == 0 || wording.approval)
+        let fresh = pause.is_fresh();
+        let ended_well = (wording.approval || (activity.worked && activity.failure_streak == 0))
             && activity.overruled == 0
             && wording.frustration.max(wording.repeat) < COMPLAINT;
         if matches!(pause, Pause::Break(_) | Pause::Night(_)) {
@@ -140,7 +152,8 @@ impl Meter {
         }
         let tangent = wording.coherence.is_some_and(|c| c < OFF_TOPIC);
         self.tangents = self.tangents.saturating_add(tangent.into());
-        self.sessions = self.sessions.saturating_add((activity.joined || fresh).into());
+        self.sessions =
+            self.sessions.saturating_add((activity.joined || self.sessions == 0).into());
         self.heat = heat(self.heat, &wording, activity.overruled);
         let overruled = f64::from(activity.overruled > 0);
         let mut reading = Reading {
@@ -176,6 +189,41 @@ impl Meter {
         reading
     }
 
+    /// Notes that the person is here at `time`, and starts fresh if a night has passed.
+    pub(crate) fn wake(&mut self, time: Time, s: &CognitionSettings) -> Pause {
+        let pause = match self.last_turn.map(|last| time.since(last)) {
+            None => Pause::First,
+            Some(away) if away >= s.night_seconds => Pause::Night(away),
+            Some(away) => return Pause::Thinking(away),
+        };
+        self.settle(pause, Burst::None, s);
+        self.last_turn = Some(time);
+        pause
+    }
+
+    /// Drops the evidence that a correction overrules, and gives the signals as they then stand.
+    pub(crate) fn correct(&mut self, said: &Correct) -> Reading {
+        if let Some(burnout) = said.burnout {
+            self.heat = 0.0;
+            // Past the window of recovery, a level that the person gave lasts until a break.
+            self.without_break = if burnout == Burnout::Green { 0 } else { RECOVERY_EXCHANGES };
+        }
+        if said.energy.is_some() {
+            self.rest = 0;
+        }
+        Reading {
+            velocity: self.velocity,
+            coherence: self.coherence,
+            frustration: self.heat,
+            session_count: self.exchanges,
+            without_break: self.without_break,
+            tasks: self.tasks,
+            override_ratio: self.override_ratio,
+            action: Action::Override,
+            ..Reading::default()
+        }
+    }
+
     /// Applies what a pause, and the end of the last exchange, do to the counts.
     fn settle(&mut self, pause: Pause, burst: Burst, s: &CognitionSettings) {
         self.burst_exchanges = match (burst, pause) {
@@ -196,7 +244,7 @@ impl Meter {
         }
     }
 
-    fn carry_on(&mut self, time: f64, reading: &Reading) {
+    fn carry_on(&mut self, time: Time, reading: &Reading) {
         self.last_turn = Some(self.last_turn.map_or(time, |last| last.max(time)));
         self.exchanges = reading.session_count.saturating_add(1);
         self.without_break = reading.without_break;

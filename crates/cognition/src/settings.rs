@@ -1,11 +1,12 @@
 //! The `cognition.*` settings.
 
-use bevy_ecs::resource::Resource;
+use bevy_ecs::prelude::*;
+use cortexel_core::{Section, SettingError, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::CognitionError;
 use crate::signals::{non_negative, require, unit};
+use crate::{CognitionError, Stream};
 
 /// Thresholds of the rules and constants of measuring. The defaults are in `data/settings.ron`.
 #[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,9 +60,30 @@ impl Default for CognitionSettings {
     }
 }
 
+impl Section for CognitionSettings {
+    const NAME: &'static str = "cognition";
+
+    fn validate(&self) -> Result<(), SettingError> {
+        match self.check() {
+            Err(CognitionError::OutOfRange { name, value, expected }) => {
+                Err(SettingError::Invalid {
+                    key: format!("{}.{name}", Self::NAME),
+                    reason: format!("it must be {expected}, not {value}"),
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn changed(world: &mut World, before: &Self, _: Time) {
+        if before.enabled && !world.resource::<Self>().enabled {
+            Stream::reset_all(world);
+        }
+    }
+}
+
 impl CognitionSettings {
-    /// Checks that every value is in its range.
-    pub fn check(&self) -> Result<(), CognitionError> {
+    fn check(&self) -> Result<(), CognitionError> {
         unit("burst_detect_coherence", self.burst_detect_coherence)?;
         unit("rolling_coherence_threshold", self.rolling_coherence_threshold)?;
         unit("frustration_burnout_threshold", self.frustration_burnout_threshold)?;

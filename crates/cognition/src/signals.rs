@@ -17,7 +17,11 @@ macro_rules! signals {
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         pub struct Signals {
-            $($(#[$about])* pub $name: Option<$type>,)+
+            $(
+                $(#[$about])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $name: Option<$type>,
+            )+
         }
 
         /// The signals that an exchange was evaluated with, given or measured.
