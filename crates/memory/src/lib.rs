@@ -1,1 +1,49 @@
 //! Memories that fade, take attention and consolidate.
+//!
+//! A memory's utility halves with each half-life, and attention lifts it. A sleep pass moves
+//! faded memories out of working memory: to the cold tier if they were attended often, to the
+//! archive if not. Recall finds them wherever they are.
+
+mod attention;
+mod columns;
+mod deposit;
+mod error;
+mod recall;
+mod record;
+mod settings;
+mod sleep;
+mod state;
+mod trigger;
+mod utility;
+mod vector;
+mod view;
+
+use bevy_app::{App, Plugin};
+
+pub use attention::{Attended, QueuedAttention, SignalAttention};
+pub use columns::dimension;
+pub use deposit::{Deposit, Deposited, SetFloor, check_floors, next_ordinal};
+pub use error::MemoryError;
+pub use recall::{Hit, Recall};
+pub use record::{Citation, MAX_PAYLOAD_BYTES, MemoryKind, Record, Tier};
+pub use settings::{MemorySettings, OnPrune, RecallSettings};
+pub use sleep::{ColdSince, Consolidate, Sleep, SleepReport};
+pub use state::{Archived, Census, Consolidated, MemoryState, Staged, StateCounts, Volatile};
+pub use trigger::{SleepLedger, sleep_due};
+pub use utility::Utility;
+pub use vector::Vector;
+pub use view::{Memory, memories};
+
+/// Adds memories, their inputs and the sleep pass.
+pub struct MemoryPlugin;
+
+impl Plugin for MemoryPlugin {
+    fn build(&self, app: &mut App) {
+        settings::register(app);
+        state::register(app);
+        deposit::register(app);
+        attention::register(app);
+        sleep::register(app);
+        trigger::register(app);
+    }
+}

@@ -1,0 +1,131 @@
+//! Exact recall by cosine, weighted by utility. It changes nothing in the world.
+
+use std::ops::Deref;
+
+use bevy_ecs::prelude::*;
+use cortexel_core::Time;
+use cortexel_index::{IndexError, Weights, check_vector, search_many};
+use rayon::ThreadPool;
+use serde::Serialize;
+
+use crate::{Memory, MemoryError, MemorySettings, RecallSettings, columns::Columns};
+
+/// A recalled memory. It derefs to the [`Memory`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Hit {
+    /// The memory.
+    #[serde(flatten)]
+    pub memory: Memory,
+    /// `relevance × (1 − w + w × utility)`, or the relevance alone where that is negative.
+    pub score: f64,
+    /// The cosine between the query and the memory.
+    pub relevance: f64,
+}
+
+impl Deref for Hit {
+    type Target = Memory;
+
+    fn deref(&self) -> &Memory {
+        &self.memory
+    }
+}
+
+/// A search of a world at one moment.
+#[derive(Clone, Copy)]
+pub struct Recall<'a> {
+    /// The world.
+    pub world: &'a World,
+    /// The moment at which utilities are read.
+    pub now: Time,
+    /// The most hits for each query.
+    pub limit: usize,
+    /// Threads that may help with a large search.
+    pub pool: Option<&'a ThreadPool>,
+}
+
+impl Recall<'_> {
+    /// The best memories for each of the row-major `queries` of `dimension` values, best first.
+    /// Ties go to the higher cosine, then to the earlier deposit.
+    pub fn run(&self, queries: &[f32], dimension: usize) -> Result<Vec<Vec<Hit>>, MemoryError> {
+        if dimension == 0 {
+            return Err(IndexError::Empty.into());
+        }
+        if let Some(expected) = crate::dimension(self.world).filter(|&it| it != dimension) {
+            return Err(IndexError::WrongDimension { expected, found: dimension }.into());
+        }
+        if !queries.len().is_multiple_of(dimension) {
+            return Err(IndexError::Ragged { values: queries.len(), dimension }.into());
+        }
+        let columns = self.world.resource::<Columns>();
+        let blocks = columns.blocks();
+        if blocks.is_empty() {
+            return queries
+                .chunks(dimension)
+                .map(|it| Ok(check_vector(it).map(|()| Vec::new())?))
+                .collect();
+        }
+        let weights = UtilityWeights {
+            columns,
+            now: self.now,
+            half_life: self.world.resource::<MemorySettings>().half_life_seconds,
+            share: self.world.resource::<RecallSettings>().utility_weight,
+        };
+        let found = search_many(&blocks, queries, self.limit, &weights, columns.mask(), self.pool)?;
+        let read = |hit: cortexel_index::Hit| {
+            let memory = Memory::read(self.world, columns.entities[hit.row], self.now)?;
+            Some(Hit { memory, score: hit.score, relevance: hit.cosine })
+        };
+        Ok(found.into_iter().map(|hits| hits.into_iter().filter_map(read).collect()).collect())
+    }
+}
+
+struct UtilityWeights<'a> {
+    columns: &'a Columns,
+    now: Time,
+    half_life: f64,
+    share: f64,
+}
+
+impl Weights for UtilityWeights<'_> {
+    fn exact(&self, row: usize) -> f64 {
+        1.0 - self.share + self.share * self.columns.utilities[row].at(self.now, self.half_life)
+    }
+
+    fn upper_bounds(&self, first_row: usize, out: &mut [f32]) {
+        const ROUNDING: f32 = 1.0001;
+        let elapsed = self.now.unix() / self.half_life;
+        let (base, share) = ((1.0 - self.share) as f32, self.share as f32);
+        let rows = self.columns.fading[first_row..].iter().zip(&self.columns.floors[first_row..]);
+        for (bound, (&fading, &floor)) in out.iter_mut().zip(rows) {
+            let decayed = exp2_at_least((fading - elapsed) as f32);
+            let utility = if decayed > floor { decayed } else { floor };
+            *bound = (base + share * utility) * ROUNDING;
+        }
+    }
+}
+
+/// About `min(2^exponent, 1)`, and no less up to rounding: a float's bits trace the chord between
+/// two powers of two, which lies above the curve. Written so that it vectorises.
+#[inline]
+fn exp2_at_least(exponent: f32) -> f32 {
+    let exponent = if exponent > -126.0 { exponent } else { -126.0 };
+    let exponent = if exponent < 0.0 { exponent } else { 0.0 };
+    // In 256..512 a float's low 23 bits are fixed point, with 15 of them after the point.
+    f32::from_bits((((exponent + 383.0).to_bits() & 0x7f_ffff) + 1) << 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bound_is_above_the_curve_and_close_to_it() {
+        for step in 0..200_000 {
+            let exponent = step as f32 * -0.000_61;
+            let ratio = f64::from(exp2_at_least(exponent)) / libm::exp2(exponent.into());
+            assert!((1.0..1.07).contains(&ratio), "{exponent}: {ratio}");
+        }
+        assert!(exp2_at_least(f32::NEG_INFINITY) > 0.0);
+        assert!((1.0..1.001).contains(&exp2_at_least(50.0)));
+    }
+}
