@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{component::Mutable, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +39,9 @@ impl Facet {
 }
 
 /// A level whose changes are recorded.
-pub(crate) trait Level: Copy + PartialEq {
+pub(crate) trait Level:
+    Component<Mutability = Mutable> + Copy + Default + PartialEq
+{
     const FACET: Facet;
     fn rank(self) -> u8;
 }
@@ -101,6 +103,8 @@ named! {
         Night = "night",
         /// The person said so.
         Correction = "correction",
+        /// The person turned estimation off.
+        Off = "off",
     }
 }
 
@@ -157,6 +161,7 @@ impl fmt::Display for Cause {
             Rule::Break => write!(f, "a break of {:.0} min", value / 60.0),
             Rule::Night => write!(f, "a fresh start after {:.0} h away", value / 3600.0),
             Rule::Correction => f.write_str("corrected by the person"),
+            Rule::Off => f.write_str("estimation was turned off"),
         }
     }
 }
@@ -222,6 +227,19 @@ impl Changes {
             self.0.push(Change { facet: L::FACET, from: level.rank(), to: to.rank(), cause });
             **level = to;
         }
+    }
+
+    /// Like `apply`, but takes the place of what an earlier rule of this exchange did to `level`.
+    pub(crate) fn overrule<L: Level>(&mut self, level: &mut Mut<L>, (to, cause): (L, Cause)) {
+        if **level == to {
+            return;
+        }
+        let last = self.0.iter().rposition(|change| change.facet == L::FACET);
+        let from = last.map_or(level.rank(), |last| self.0.remove(last).from);
+        if from != to.rank() {
+            self.0.push(Change { facet: L::FACET, from, to: to.rank(), cause });
+        }
+        **level = to;
     }
 }
 

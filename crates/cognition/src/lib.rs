@@ -37,6 +37,7 @@ pub mod invariants;
 mod levels;
 mod measure;
 mod observation;
+mod off;
 mod perceive;
 mod read;
 mod routing;

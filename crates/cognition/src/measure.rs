@@ -139,7 +139,7 @@ impl Meter {
         given: &Signals,
         s: &CognitionSettings,
     ) -> Reading {
-        let wording = turn.wording.unwrap_or_default();
+        let mut wording = turn.wording.unwrap_or_default();
         let mut activity = turn.activity;
         self.settle(pause, burst, s);
         let fresh = pause.is_fresh();
@@ -147,8 +147,9 @@ impl Meter {
             && activity.overruled == 0
             && wording.frustration.max(wording.repeat) < COMPLAINT;
         if matches!(pause, Pause::Break(_) | Pause::Night(_)) {
-            // What went wrong before the person left has had time to cool.
-            (activity.failure_streak, activity.overruled) = (0, 0);
+            // What went wrong before the person left has had time to cool, and asking again is
+            // picking the work back up.
+            (activity.failure_streak, activity.overruled, wording.repeat) = (0, 0, 0.0);
         }
         let tangent = wording.coherence.is_some_and(|c| c < OFF_TOPIC);
         self.tangents = self.tangents.saturating_add(tangent.into());

@@ -20,6 +20,8 @@ named! {
         Refusal = "refusal",
         /// The person corrected their state.
         Correction = "correction",
+        /// The person turned estimation off.
+        Off = "off",
     }
 }
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     Budget, Burnout, Burst, Change, Changes, Context, Energy, Estimate, Expert, Facet, Latency,
-    Meter, Momentum, NEIGHBOURS, Observation, ObservationKind, Observations, Prompt, Reading,
-    Routing, Stream, TaskKind, Trend,
+    Momentum, NEIGHBOURS, Observation, ObservationKind, Observations, Prompt, Reading, Routing,
+    Stream, TaskKind, Trend,
 };
 
 /// Everything known at one observation.
@@ -15,7 +15,7 @@ use crate::{
 pub struct State {
     /// The observation.
     pub id: Id,
-    /// Its session; a correction has none.
+    /// Its session; only an exchange has one.
     pub session: Option<Id>,
     /// Its position in its stream, from 0.
     pub index: u64,
@@ -62,35 +62,29 @@ pub struct State {
 impl State {
     /// The state that an observation left, or `None` if there is no such observation.
     pub fn of_observation(world: &World, observation: Id) -> Option<Self> {
-        Self::read(world, observation.entity(world)?, true)
+        Self::read(world, observation.entity(world)?)
     }
 
     /// A stream's present state, or `None` before its first observation.
     pub fn of_stream(world: &World, stream: Id) -> Option<Self> {
-        let latest = stream.get::<Stream>(world)?.latest?.entity(world)?;
-        // Turning estimation off clears the meter, and outdates the observations before it.
-        Self::read(world, latest, stream.get::<Meter>(world)?.last_turn.is_some())
+        Self::of_observation(world, stream.get::<Stream>(world)?.latest?)
     }
 
-    fn read(world: &World, entity: Entity, current: bool) -> Option<Self> {
+    fn read(world: &World, entity: Entity) -> Option<Self> {
         let entity = world.get_entity(entity).ok()?;
         let &Observation { index, time, kind, estimated, .. } = entity.get()?;
-        let (estimate, routing, signals, Changes(changes)): (Estimate, Routing, Reading, _) =
-            if current {
-                let (reading, changes) = (entity.get::<Reading>()?, entity.get::<Changes>()?);
-                (*entity.get()?, *entity.get()?, reading.clone(), changes.clone())
-            } else {
-                Default::default()
-            };
-        let Estimate { momentum, burnout, energy, burst, context, load, trend, gain } = estimate;
-        let Routing { expert, requires_coding, latency, budget } = routing;
+        let (signals, Changes(changes)) =
+            (entity.get::<Reading>()?.clone(), entity.get().cloned()?);
+        let Estimate { momentum, burnout, energy, burst, context, load, trend, gain } =
+            *entity.get()?;
+        let Routing { expert, requires_coding, latency, budget } = *entity.get()?;
         Some(Self {
             id: *entity.get()?,
             session: entity.get::<InSession>().and_then(|session| world.get(session.0).copied()),
             index,
             time,
             kind,
-            estimated: estimated && current,
+            estimated,
             momentum,
             burnout,
             energy,
@@ -132,7 +126,7 @@ fn states(world: &World, stream: Id, wanted: impl Fn(&Changes) -> bool) -> Vec<S
         let Some(observations) = stream.get::<Observations>(world) else { continue };
         let start = all.len();
         let chosen = observations.iter().filter(|&it| world.get(it).is_some_and(&wanted));
-        all.extend(chosen.filter_map(|it| State::read(world, it, true)));
+        all.extend(chosen.filter_map(|it| State::read(world, it)));
         all[start..].sort_by_key(|state| state.index);
     }
     all

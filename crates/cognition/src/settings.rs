@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::signals::{non_negative, require, unit};
-use crate::{CognitionError, Stream};
+use crate::{CognitionError, off};
 
 /// Thresholds of the rules and constants of measuring. The defaults are in `data/settings.ron`.
 #[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -75,9 +75,9 @@ impl Section for CognitionSettings {
         }
     }
 
-    fn changed(world: &mut World, before: &Self, _: Time) {
+    fn changed(world: &mut World, before: &Self, time: Time) {
         if before.enabled && !world.resource::<Self>().enabled {
-            Stream::reset_all(world);
+            off::reset_streams(world, time);
         }
     }
 }

@@ -59,13 +59,4 @@ impl Stream {
         }
         entity
     }
-
-    /// Puts every stream back in the default state, and forgets what was measured.
-    pub(crate) fn reset_all(world: &mut World) {
-        let mut streams = world.query_filtered::<Entity, With<Self>>();
-        for stream in streams.iter(world).collect::<Vec<_>>() {
-            let fresh = <(Momentum, Burnout, Energy, Burst, Context, Load, Meter)>::default();
-            world.entity_mut(stream).insert(fresh);
-        }
-    }
 }

@@ -100,8 +100,8 @@ pub(crate) fn clamp(
         let allowed = rules::clamp(burnout, *burst, *momentum);
         if allowed != (*burst, *momentum) {
             let mut changes = observations.get_mut(turn.observation)?;
-            changes.apply(&mut burst, (allowed.0, Cause::bare(Rule::Red)));
-            changes.apply(&mut momentum, (allowed.1, Cause::bare(Rule::Red)));
+            changes.overrule(&mut burst, (allowed.0, Cause::bare(Rule::Red)));
+            changes.overrule(&mut momentum, (allowed.1, Cause::bare(Rule::Red)));
         }
     }
     Ok(())

@@ -135,11 +135,7 @@ fn only_the_ends_of_a_huge_text_are_read() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded(256))]
 
     #[test]
     fn any_text_scores_in_range(text in "(\\PC|[\n`\"!? ]|```|damn |İ){0,60}", times in 1..90usize) {
