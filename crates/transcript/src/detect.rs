@@ -27,6 +27,7 @@ pub(crate) enum Shape {
 static TRACE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r#""(?:resource_?[sS]pans|scope_?[sS]pans|instrumentationLibrarySpans)"\s*:"#,
+        r#"|"batches"\s*:\s*\[\s*\{\s*"resource""#,
         r#"|(?s)"spans"\s*:\s*\[.*"(?:span_id|spanId)"\s*:"#
     ))
 });

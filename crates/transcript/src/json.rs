@@ -146,7 +146,8 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ContentVisitor<T> {
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-        Ok(Content::Text(bytes.utf8_chunks().map(|chunk| chunk.valid()).collect()))
+        let without_halves = |_| bytes.utf8_chunks().map(|chunk| chunk.valid()).collect();
+        Ok(Content::Text(utf8(bytes).map_or_else(without_halves, str::to_owned)))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {

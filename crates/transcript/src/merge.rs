@@ -13,7 +13,7 @@ use crate::{
 /// A draft whose steps have become events.
 pub(crate) struct Part {
     draft: Draft,
-    events: Vec<Pending>,
+    events: Vec<Option<Pending>>,
 }
 
 impl Part {
@@ -25,32 +25,32 @@ impl Part {
 
 pub(crate) fn merge(mut parts: Vec<Part>, exclusions: &Exclusions, reading: &mut Reading) {
     // Among copies of an event the first wins. A resumed transcript ends later than its original.
-    let end = |part: &Part| part.events.last().map_or(0.0, |last| last.event.time);
+    let end =
+        |part: &Part| part.events.iter().flatten().next_back().map_or(0.0, |last| last.event.time);
     parts.sort_by(|a, b| end(a).total_cmp(&end(b)));
-    let (drafts, events): (Vec<_>, Vec<_>) =
+    let (drafts, mut events): (Vec<_>, Vec<_>) =
         parts.into_iter().map(|part| (part.draft, part.events)).unzip();
     let mut cast = Cast::new(&drafts, exclusions);
 
-    let mut pending = Vec::with_capacity(events.iter().map(Vec::len).sum());
+    // Events are large, so they stay where they are and their places are sorted.
+    let mut order: Vec<(f64, &mut Option<Pending>)> = Vec::new();
     let mut first_thread = 0;
-    for (draft, events) in drafts.iter().zip(events) {
-        for mut one in events {
-            one.event.session += first_thread;
-            if !cast.is_excluded(one.event.session) {
-                pending.push(Some(one));
+    for (draft, events) in drafts.iter().zip(&mut events) {
+        for slot in events {
+            let Some(Pending { event, .. }) = slot else { continue };
+            event.session += first_thread;
+            if !cast.is_excluded(event.session) {
+                order.push((event.time, slot));
             }
         }
         first_thread += draft.threads.len();
     }
-    // Events are large, so their places are sorted instead.
-    let times = pending.iter().flatten().map(|one| one.event.time);
-    let mut order: Vec<(f64, usize)> = times.zip(0..).collect();
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let mut timeline = Timeline::default();
     timeline.events.reserve(order.len());
     timeline.seen.reserve(order.len());
-    order.into_iter().filter_map(|(_, at)| pending[at].take()).for_each(|one| timeline.add(one));
+    order.into_iter().filter_map(|(_, slot)| slot.take()).for_each(|one| timeline.add(one));
     reading.redactions = timeline.redactions;
     reading.events = timeline.events;
     cast.introduce(&timeline.callers, reading);

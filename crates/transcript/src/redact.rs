@@ -72,7 +72,8 @@ pub fn redact(text: &str) -> (Cow<'_, str>, u64) {
         let Some(groups) = NAMED.captures_at(bytes, hit.start()) else { break };
         let value = last_group(&groups);
         // A value that is no secret may be the next name, as in "token PASSWORD=…".
-        from = value.start;
+        // A long bare one is not searched again, which would take quadratic time.
+        from = if groups.get(6).is_some() && value.len() > 1024 { value.end } else { value.start };
         if is_secret(text, &groups, value.clone()) {
             from = value.end;
             secrets.push(value);

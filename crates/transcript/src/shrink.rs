@@ -214,12 +214,18 @@ mod tests {
     fn a_cut_string_stays_valid_and_does_not_depend_on_the_pieces() {
         for unit in ["a", "\\\\", "\\\"", "\\u00e9", "é日", "x\\n\\\\\\\""] {
             for pad in ["", "p", "pp"] {
-                let json = format!(r#"["start{pad}{}{pad} the end",7]"#, unit.repeat(150_000));
+                let json = format!(
+                    r#"["start of it{pad}{}{pad} and so the end",7]"#,
+                    unit.repeat(150_000)
+                );
                 let small = shrink(&json, 4099);
                 assert!(small.len() < 2 * STRING_END + 16);
                 assert_eq!(small, shrink(&json, json.len()));
                 let (text, after): (String, u8) = serde_json::from_slice(&small).unwrap();
-                assert!(text.starts_with("start") && text.ends_with("d") && after == 7, "{unit}");
+                assert!(
+                    text.starts_with("start") && text.ends_with("the end") && after == 7,
+                    "{unit}"
+                );
             }
         }
     }

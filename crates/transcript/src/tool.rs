@@ -37,6 +37,7 @@ struct Arguments<'a> {
     subject: Json<'a>,
     description: Json<'a>,
     skill: Json<'a>,
+    plan: Json<'a>,
     input: Json<'a>,
 }
 
@@ -46,7 +47,7 @@ pub(crate) fn start(call: Key, name: &str, arguments: &str, cleaner: &mut Cleane
     let args: Arguments = serde_json::from_str(arguments).unwrap_or_default();
     let path = args.file_path.or(args.notebook_path).or(args.path);
     let others = [args.pattern, path, args.url, args.query, args.subject, args.description];
-    let others = others.into_iter().chain([args.skill, args.input]).map(Json::text);
+    let others = others.into_iter().chain([args.skill, args.plan, args.input]).map(Json::text);
     let target = std::iter::once(command(args.command.or(args.cmd)))
         .chain(others)
         .find(|text| !text.is_empty())
@@ -96,30 +97,45 @@ pub(crate) fn end(call: Key, outcome: Outcome, is_error: bool) -> ToolEnd {
 
 /// The end of a call that failed with `output`.
 pub(crate) fn failure(call: Key, output: &str, cleaner: &mut Cleaner) -> ToolEnd {
-    let excerpt = Some(excerpt(&cleaner.whole(output))).filter(|text| !text.is_empty());
+    // Cleaning the chosen line is enough, unless a key spans lines or colours hide the wording.
+    let has_key = memchr::memmem::find(output.as_bytes(), b"PRIVATE KEY").is_some();
+    let coloured = memchr::memchr(0x1b, output.as_bytes()).is_some();
+    let output = if has_key || coloured { cleaner.whole(output) } else { Cow::Borrowed(output) };
+    let excerpt = Some(excerpt(&output, cleaner)).filter(|text| !text.is_empty());
     ToolEnd { excerpt, ..end(call, Outcome::Error, true) }
 }
 
 /// Lines that state an error, most telling first.
 static DIAGNOSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [
-        pattern(r"(?:Error|Exception|\berror|\bERROR|\bfatal)(?:\[[\w-]+\]| TS\d+)?: |panicked at"),
-        pattern(r"\bFAIL(?:ED)?\b|not found|No such file|[Pp]ermission denied|timed out"),
+        pattern(r"(?:Error|Exception|error|ERROR|fatal)(?:: |\[[\w-]+\]: | TS\d)|panicked at"),
+        pattern(r"FAIL(?:ED|\b)|not found|No such file|[Pp]ermission denied|timed out"),
     ]
 });
 
 /// The line that best says what went wrong, or else the start of the output.
-fn excerpt(output: &str) -> String {
+fn excerpt(output: &str, cleaner: &mut Cleaner) -> String {
     let output = output.trim().trim_start_matches("<tool_use_error>");
     let output = output.trim_end_matches("</tool_use_error>");
     let output = match output.split_once('\n') {
         Some((first, rest)) if first.starts_with("Exit code") => rest,
         _ => output,
     };
-    let Some(hit) = DIAGNOSES.iter().find_map(|diagnosis| diagnosis.find(output.as_bytes())) else {
-        return one_line(output, EXCERPT_LIMIT);
+    let diagnosis = |text: &str| {
+        DIAGNOSES.iter().find_map(|diagnosis| Some(diagnosis.find(text.as_bytes())?.start()))
     };
-    let start = output[..hit.start()].rfind('\n').map_or(0, |at| at + 1);
-    let start = output.ceil_char_boundary(start.max(hit.start().saturating_sub(EXCERPT_LIMIT / 2)));
-    one_line(output[start..].lines().next().unwrap_or_default(), EXCERPT_LIMIT)
+    let line_end = |from: usize| {
+        let rest = output.as_bytes().get(from..).unwrap_or_default();
+        memchr::memchr(b'\n', rest).map_or(output.len(), |at| from + at)
+    };
+    let Some(hit) = diagnosis(output) else {
+        // A test runner opens with a banner and closes with its verdict.
+        let last = output.lines().next_back().filter(|_| output.starts_with("===="));
+        let telling = last.unwrap_or(&output[..line_end(2 * EXCERPT_LIMIT)]);
+        return cleaner.line(telling.trim_matches('='), EXCERPT_LIMIT);
+    };
+    let start = output[..hit].rfind('\n').map_or(0, |at| at + 1);
+    let line = cleaner.whole(&output[start..line_end(hit)]);
+    let lead = diagnosis(&line).unwrap_or(0).saturating_sub(EXCERPT_LIMIT / 2);
+    one_line(&line[line.ceil_char_boundary(lead)..], EXCERPT_LIMIT)
 }

@@ -21,8 +21,9 @@ pub(crate) struct Pending {
 /// What the next step of a thread may refer back to.
 #[derive(Default)]
 struct Turn {
-    /// The agent's last words, and the slot that they fill if nothing follows them.
-    reply: Option<(Reply, usize)>,
+    /// The slot of the agent's last words, which is emptied if the turn goes on after them.
+    reply: Option<usize>,
+    /// The question that they ended with.
     question: Option<String>,
     /// The slot of a call that was refused without a reason, and the time of the refusal.
     refused: Option<(usize, f64)>,
@@ -30,17 +31,13 @@ struct Turn {
 
 #[derive(Default)]
 struct Follower {
-    slots: Vec<Slot>,
+    slots: Vec<Option<Pending>>,
     starts: HashMap<Key, usize>,
 }
 
-struct Slot {
-    pending: Pending,
-    filled: bool,
-}
-
-/// The events of `steps`, in their order. Within a session, time never steps back.
-pub(crate) fn follow(threads: &[Thread], steps: Vec<Step>) -> Vec<Pending> {
+/// The events of `steps` in their order, with gaps where words were not kept.
+/// Within a session, time never steps back.
+pub(crate) fn follow(threads: &[Thread], steps: Vec<Step>) -> Vec<Option<Pending>> {
     let first_time = steps.iter().find_map(|step| step.time).unwrap_or_default();
     let mut clocks: HashMap<Key, f64> = HashMap::default();
     let mut turns: Vec<Turn> = threads.iter().map(|_| Turn::default()).collect();
@@ -58,7 +55,7 @@ pub(crate) fn follow(threads: &[Thread], steps: Vec<Step>) -> Vec<Pending> {
         }
     }
     turns.iter_mut().for_each(|turn| follower.close(turn));
-    follower.slots.into_iter().filter(|slot| slot.filled).map(|slot| slot.pending).collect()
+    follower.slots
 }
 
 impl Follower {
@@ -66,7 +63,7 @@ impl Follower {
         let Step { key: id, thread, file, line, redactions, act, .. } = step;
         let slot = |key, kind, redactions| {
             let event = Event { key, time, session: thread, agent: None, file, line, kind };
-            Slot { pending: Pending { event, redactions }, filled: true }
+            Some(Pending { event, redactions })
         };
         let keep =
             |(kind, text), count| slot(key(id, "keep"), EventKind::Keep { kind, text }, count);
@@ -85,13 +82,14 @@ impl Follower {
                 let kept = (KeepKind::Answer, worth::answer(&question, &answer));
                 self.slots.push(keep(kept, redactions));
             }
-            Act::Say(reply) => {
-                *turn = Turn { reply: Some((reply, self.slots.len())), ..Turn::default() };
-                let empty = keep((KeepKind::Reply, String::new()), redactions);
-                self.slots.push(Slot { filled: false, ..empty });
+            Act::Say(Reply { text, question }) => {
+                self.retract(turn);
+                *turn = Turn { reply: Some(self.slots.len()), question, refused: None };
+                self.slots.push(keep((KeepKind::Reply, text), redactions));
             }
             Act::Start(start) => {
-                *turn = Turn::default();
+                self.retract(turn);
+                turn.refused = None;
                 self.starts.insert(start.call, self.slots.len());
                 self.slots.push(slot(id, EventKind::ToolStart(start), redactions));
             }
@@ -101,7 +99,7 @@ impl Follower {
                 self.slots.extend(kept.map(|kept| keep(kept, 0)));
             }
             Act::Interrupt => {
-                turn.reply = None;
+                self.retract(turn);
                 self.slots.push(slot(id, EventKind::Interrupt, redactions));
             }
             Act::Model(call) => self.slots.push(slot(id, EventKind::ModelCall(call), redactions)),
@@ -109,24 +107,33 @@ impl Follower {
         }
     }
 
+    /// Drops the agent's last words, which turned out not to end its turn.
+    fn retract(&mut self, turn: &mut Turn) {
+        if let Some(slot) = turn.reply.take() {
+            self.slots[slot] = None;
+        }
+        turn.question = None;
+    }
+
     /// Ends a turn, which makes the agent's last words its final reply.
     fn close(&mut self, turn: &mut Turn) {
-        let Some((reply, at)) = turn.reply.take() else { return };
-        turn.question = reply.question.filter(|question| worth::says_something(question));
-        let slot = &mut self.slots[at];
-        slot.filled = worth::says_something(&reply.text);
-        slot.pending.event.kind = EventKind::Keep { kind: KeepKind::Reply, text: reply.text };
+        if let Some(slot) = turn.reply.take() {
+            self.slots[slot].take_if(|reply| {
+                matches!(&reply.event.kind, EventKind::Keep { text, .. } if !worth::says_something(text))
+            });
+        }
     }
 
     fn start_in(&self, slot: usize) -> Option<&ToolStart> {
-        match &self.slots[slot].pending.event.kind {
+        match &self.slots[slot].as_ref()?.event.kind {
             EventKind::ToolStart(start) => Some(start),
             _ => None,
         }
     }
 
     fn worth_of_prompt(&self, text: &str, time: f64, turn: Turn) -> Option<(KeepKind, String)> {
-        if let Some(question) = turn.question.filter(|_| worth::is_short_answer(text)) {
+        let question = turn.question.filter(|question| worth::says_something(question));
+        if let Some(question) = question.filter(|_| worth::is_short_answer(text)) {
             return Some((KeepKind::Answer, worth::answer(&question, text)));
         }
         if !worth::is_instruction(text) {

@@ -11,6 +11,8 @@ use crate::{
 
 /// A prompt with more words than this stands on its own, even after a question.
 const ANSWER_WORDS: usize = 12;
+/// The same for one that does not open with a yes or a no.
+const CHOICE_WORDS: usize = 4;
 const QUESTION_LIMIT: usize = 400;
 const CALL_LIMIT: usize = 120;
 
@@ -70,7 +72,7 @@ pub(crate) fn is_short_answer(prompt: &str) -> bool {
         && !nudge
         && !prompt.ends_with('?')
         && !is_slash_command(prompt)
-        && (verdict || (count <= ANSWER_WORDS / 2 && says_something(prompt)))
+        && (verdict || (count <= CHOICE_WORDS && says_something(prompt)))
 }
 
 pub(crate) fn answer(question: &str, answer: &str) -> String {
@@ -96,8 +98,22 @@ pub(crate) struct Reply {
 impl Reply {
     pub fn new(text: &str, cleaner: &mut Cleaner) -> Option<Self> {
         let text = cleaner.whole(text);
-        let text = text.trim();
+        let text = without_cheer(text.trim());
         (!text.is_empty()).then(|| Self { text: clip(text, KEEP_LIMIT), question: question(text) })
+    }
+}
+
+/// A reply without an opening such as "Perfect! 🎉".
+fn without_cheer(reply: &str) -> &str {
+    const LONGEST: usize = 24;
+    match reply[..reply.floor_char_boundary(LONGEST)].split_once('!') {
+        Some((cheer, _))
+            if !cheer.is_empty() && words(cheer).all(|word| FILLER.contains(&*word)) =>
+        {
+            let decoration = |c: char| c.is_whitespace() || !(c.is_ascii() || c.is_alphanumeric());
+            reply[cheer.len() + 1..].trim_start_matches(decoration)
+        }
+        _ => reply,
     }
 }
 

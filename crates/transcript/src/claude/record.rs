@@ -148,6 +148,8 @@ impl Parser<'_> {
     }
 
     fn push(&mut self, key: Key, act: Act) {
+        // Most lines have one or two acts, and all records are held until their file is read.
+        self.record.acts.reserve_exact(1);
         self.record.acts.push((key, act, self.cleaner.take_count()));
     }
 

@@ -22,7 +22,7 @@ struct Envelope<'a> {
     #[serde(rename = "resourceSpans", alias = "resource_spans", alias = "batches")]
     #[serde(alias = "scopeSpans", alias = "scope_spans", alias = "instrumentationLibrarySpans")]
     inner: Option<Vec<Envelope<'a>>>,
-    /// Tempo's and Jaeger's query APIs put one more object around it.
+    /// A query API may put one more object around it.
     #[serde(alias = "result")]
     trace: Option<Box<Envelope<'a>>>,
     spans: Option<Vec<usize>>,

@@ -117,9 +117,11 @@ pub(super) fn parse(text: &str, latest: f64) -> Result<Span, Flaw> {
         }
     }
     let typed = asked.iter().filter_map(|text| messages::typed(text));
-    let prompts =
+    let prompts: Vec<_> =
         typed.map(|text| (cleaner.prose(text, PROMPT_LIMIT), cleaner.take_count())).collect();
-    let reply = said.first().and_then(|text| Reply::new(text, cleaner));
+    // A reply to nothing but a framework's own text, such as a planning step, is not for the person.
+    let addressed = asked.is_empty() || !prompts.is_empty();
+    let reply = said.first().filter(|_| addressed).and_then(|text| Reply::new(text, cleaner));
     let reply = reply.map(|reply| (reply, cleaner.take_count()));
     let conversation = attributes.text(&["gen_ai.conversation.id", "session.id"]).into_owned();
     let service = span.resource.as_ref().and_then(Resource::service);
