@@ -13,14 +13,16 @@ use crate::{
 pub const GROUP_ROWS: usize = 16;
 
 /// Dimensions held by one [`CodeLine`].
-pub(crate) const LINE_DIMENSIONS: usize = 8;
+const LINE_DIMENSIONS: usize = 8;
 
 /// One value for each row of a group.
 pub(crate) type PerRow<T> = [T; GROUP_ROWS];
 
-/// One cache line of 4-bit codes: eight dimensions of a group's rows.
+/// One cache line of 4-bit codes, as 16 words of eight dimensions.
 ///
-/// Byte `j` of a row holds dimension `j` in its low nibble and dimension `j + 4` in its high one.
+/// Byte `j` of a word holds dimension `j` in its low nibble and dimension `j + 4` in its high one.
+/// In the coarse plane a line has one word of each row of a group. In the fine plane the words of
+/// a row are consecutive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct CodeLine(pub(crate) PerRow<[u8; 4]>);
@@ -80,13 +82,14 @@ impl Codes {
             self.factors.push(GroupFactors::zeroed());
         }
         let coarse = self.coarse[group * lines..].as_chunks_mut::<2>().0;
-        let fine = self.fine[group * lines..].as_chunks_mut::<2>().0;
+        let fine: &mut [[u32; 2]] = bytemuck::cast_slice_mut(&mut self.fine[group * lines..]);
+        let fine = &mut fine[slot * lines / 2..];
         let fit = quantiser.run(|run, bytes| {
             const LOW: u32 = 0x0f0f_0f0f;
             let words: [[u32; 2]; 2] = bytemuck::cast(bytes);
             for (half, [first, second]) in words.into_iter().enumerate() {
                 coarse[run][half].0[slot] = (first >> 4 & LOW | second & !LOW).to_ne_bytes();
-                fine[run][half].0[slot] = (first & LOW | second << 4 & !LOW).to_ne_bytes();
+                fine[run][half] = first & LOW | second << 4 & !LOW;
             }
         });
         let factors = &mut self.factors[group];
@@ -102,7 +105,7 @@ impl Codes {
         &self.coarse
     }
 
-    /// The low nibbles, read where the high ones cannot rule a group out.
+    /// The low nibbles, read where the high ones cannot rule a row out.
     pub fn fine(&self) -> &[CodeLine] {
         &self.fine
     }
@@ -156,7 +159,12 @@ mod tests {
                 bytemuck::cast_slice(codes.factors()),
             ];
             let mix = |hash: u64, byte: u8| hash.wrapping_mul(1_000_003).wrapping_add(byte.into());
-            assert_eq!(parts.concat().into_iter().fold(0, mix), 5_110_761_776_141_656_166, "{}", kernel.name());
+            assert_eq!(
+                parts.concat().into_iter().fold(0, mix),
+                14_673_415_074_012_031_142,
+                "{}",
+                kernel.name()
+            );
         }
     }
 }

@@ -2,19 +2,22 @@
 
 use crate::{
     Codes, IndexError,
-    codes::{LINE_DIMENSIONS, PerRow},
+    codes::PerRow,
     quantise::{BIAS, Quantiser},
     score::dot,
 };
 
-/// The query's codes for the dimensions of one [`CodeLine`](crate::CodeLine).
-pub(crate) type QueryLine = [i8; LINE_DIMENSIONS];
+/// The query's codes for the dimensions of one [`CodeLine`](crate::CodeLine). Each word holds four
+/// signed bytes, ready to broadcast: first those for the low nibbles, then those for the high ones.
+pub(crate) type QueryLine = [i32; 2];
 
 pub(crate) struct Query<'a> {
     pub vector: &'a [f32],
     /// The squared length of `vector`.
     pub square: f64,
     pub lines: Vec<QueryLine>,
+    /// The same codes in the order of a fine row: all for low nibbles, and all for high ones.
+    pub by_nibble: [Vec<i32>; 2],
     code_sum: i32,
     scale: f32,
     /// A row whose residual has length `e` is within `e × error_gain + error_base` of its estimate.
@@ -31,17 +34,21 @@ pub(crate) struct Estimates {
 impl<'a> Query<'a> {
     pub fn new(vector: &'a [f32]) -> Result<Self, IndexError> {
         let quantiser = Quantiser::new(vector)?;
-        let mut lines = Vec::with_capacity(Codes::lines_per_group(vector.len()));
+        let mut lines: Vec<QueryLine> = Vec::with_capacity(Codes::lines_per_group(vector.len()));
         let fit = quantiser.run(|_, bytes| {
             let codes = bytes.map(|byte| (i32::from(byte) - BIAS) as i8);
-            lines.extend_from_slice(codes.as_chunks().0);
+            lines.extend(bytemuck::cast::<_, [QueryLine; 2]>(codes));
         });
         // Covers all floating-point rounding; docs/recall-kernel.md adds it up.
         let slack = (vector.len() + 512) as f32 * f32::EPSILON;
         Ok(Self {
             vector,
             square: dot(vector, vector),
-            code_sum: lines.as_flattened().iter().map(|&code| i32::from(code)).sum(),
+            code_sum: bytemuck::cast_slice::<_, i8>(&lines)
+                .iter()
+                .map(|&code| i32::from(code))
+                .sum(),
+            by_nibble: [0, 1].map(|nibble| lines.iter().map(|line| line[nibble]).collect()),
             lines,
             scale: fit.scale,
             error_gain: 1.0 + fit.fine_error,

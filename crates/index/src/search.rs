@@ -12,6 +12,9 @@ use crate::{
 /// Queries scanned for at once. More would push their codes out of the cache.
 const MAX_BATCH: usize = 256;
 
+/// Queries that it takes to hide the time spent reading the codes.
+const MIN_BATCH: usize = 32;
+
 /// Multiplications below which waking a thread costs more than it saves.
 const THREADED_WORK: usize = 6_000_000;
 
@@ -90,35 +93,54 @@ impl Kernel {
         }
 
         let pool = pool.filter(|_| worth_threads(rows, dimension, queries.len()));
-        let mut results = Vec::with_capacity(queries.len());
-        // A tile that is mostly padding is slower than its queries one by one.
-        let batch = if queries.len() <= TILE / 4 { 1 } else { MAX_BATCH };
-        for queries in queries.chunks(batch) {
-            let scan = Scan::new(blocks, queries, k, weights, mask);
-            for mut hits in self.scan(&scan, pool) {
-                hits.sort_unstable_by(Hit::order);
-                hits.truncate(k);
-                results.push(hits);
-            }
+        let threads = pool.map_or(1, ThreadPool::current_num_threads);
+        let scans: Vec<_> = queries
+            .chunks(batch_size(queries.len(), threads))
+            .map(|queries| Scan::new(blocks, queries, k, weights, mask))
+            .collect();
+        let mut results = self.share(&scans, pool);
+        for hits in &mut results {
+            hits.sort_unstable_by(Hit::order);
+            hits.truncate(k);
         }
         Ok(results)
     }
 
     /// For each query, the hits of all threads together.
-    fn scan(self, scan: &Scan, pool: Option<&ThreadPool>) -> Vec<Vec<Hit>> {
-        let Some(pool) = pool else { return self.run(scan) };
-        let helpers = pool.current_num_threads().min(scan.max_threads()).saturating_sub(1);
-        let mut parts = vec![Vec::new(); helpers];
+    fn share(self, scans: &[Scan], pool: Option<&ThreadPool>) -> Vec<Vec<Hit>> {
+        let stripes = scans.iter().map(Scan::stripes_left).sum();
+        let threads = pool.map_or(1, |pool| pool.current_num_threads().min(stripes).max(1));
+        // Each thread starts on a scan of its own, if there are enough, then helps with the others.
+        let work = |thread: usize| {
+            let mut found = vec![Vec::new(); scans.len()];
+            let first = thread * scans.len() / threads;
+            for number in (first..scans.len()).chain(0..first) {
+                found[number] = scans[number].join(self);
+            }
+            found.into_iter().flatten().collect::<Vec<_>>()
+        };
+        let Some(pool) = pool else { return work(0) };
+        let mut parts = vec![Vec::new(); threads - 1];
         // The caller starts at once instead of sleeping while a pool thread wakes.
         let mut found = pool.in_place_scope(|scope| {
-            for part in &mut parts {
-                scope.spawn(move |_| *part = self.run(scan));
+            for (part, thread) in parts.iter_mut().zip(1..) {
+                scope.spawn(move |_| *part = work(thread));
             }
-            self.run(scan)
+            work(0)
         });
         for part in parts {
             found.iter_mut().zip(part).for_each(|(hits, more)| hits.extend(more));
         }
         found
     }
+}
+
+/// Threads that split the rows each keep a shortlist for every query, so when there are plenty of
+/// queries it is cheaper to split those.
+fn batch_size(queries: usize, threads: usize) -> usize {
+    if queries < TILE / 2 {
+        // A tile that is mostly padding is slower than its queries one by one.
+        return 1;
+    }
+    queries.div_ceil(threads).next_multiple_of(TILE).clamp(MIN_BATCH, MAX_BATCH)
 }

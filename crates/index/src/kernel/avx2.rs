@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, cast_ref};
 
-use super::{Isa, Task, words};
+use super::{Isa, Task, portable};
 use crate::{CodeLine, codes::PerRow, query::QueryLine};
 
 /// A line adds at most 4 × 15 × 119 to a sum, so those of four lines fit in an `i16`.
@@ -41,6 +41,12 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn row_dot(self, bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
+        // SAFETY: as in `enter`.
+        unsafe { row_dot(bytes, low, high) }
+    }
+
+    #[inline(always)]
     fn at_least(self, values: &PerRow<f32>, floor: f32) -> u16 {
         let [first, second]: [__m256; 2] = cast(*values);
         // SAFETY: as in `enter`.
@@ -74,8 +80,8 @@ fn plane_dots<const N: usize>(
     let mut dots = [[_mm256_setzero_si256(); 2]; N];
     let (runs, rest) = plane.as_chunks::<NARROW_LINES>();
     let (query_runs, query_rest) = queries.as_chunks::<NARROW_LINES>();
-    for ((lines, queries), next) in runs.iter().zip(query_runs).zip(next.as_chunks().0) {
-        let next: &[CodeLine; NARROW_LINES] = next;
+    let next_runs = next.as_chunks::<NARROW_LINES>().0;
+    for ((lines, queries), next) in runs.iter().zip(query_runs).zip(next_runs) {
         next.iter().for_each(prefetch);
         add_lines(&mut dots, lines, queries);
     }
@@ -91,22 +97,46 @@ fn add_lines<const N: usize>(
     lines: &[CodeLine],
     queries: &[[QueryLine; N]],
 ) {
-    let low_nibbles = _mm256_set1_epi8(0x0f);
     for half in 0..2 {
         let mut sums = [_mm256_setzero_si256(); N];
         for (line, queries) in lines.iter().zip(queries) {
             let bytes = cast_ref::<_, [__m256i; 2]>(line)[half];
-            let low = _mm256_and_si256(bytes, low_nibbles);
-            let high = _mm256_and_si256(_mm256_srli_epi16::<4>(bytes), low_nibbles);
             for (sum, query) in sums.iter_mut().zip(queries) {
-                let [first, second] = words(query);
-                let low = _mm256_maddubs_epi16(low, _mm256_set1_epi32(first));
-                let high = _mm256_maddubs_epi16(high, _mm256_set1_epi32(second));
-                *sum = _mm256_add_epi16(*sum, _mm256_add_epi16(low, high));
+                let (low, high) = (_mm256_set1_epi32(query[0]), _mm256_set1_epi32(query[1]));
+                *sum = _mm256_add_epi16(*sum, products(bytes, low, high));
             }
         }
         for (dots, sum) in dots.iter_mut().zip(sums) {
-            dots[half] = _mm256_add_epi32(dots[half], _mm256_madd_epi16(sum, _mm256_set1_epi16(1)));
+            dots[half] = add_widened(dots[half], sum);
         }
     }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(super) fn row_dot(bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
+    let (bytes, last_bytes) = bytes.as_chunks::<32>();
+    let ((low, last_low), (high, last_high)) = (low.as_chunks::<32>(), high.as_chunks::<32>());
+    let mut sums = _mm256_setzero_si256();
+    for ((bytes, low), high) in bytes.iter().zip(low).zip(high) {
+        sums = add_widened(sums, products(cast(*bytes), cast(*low), cast(*high)));
+    }
+    cast::<_, [i32; 8]>(sums).iter().sum::<i32>()
+        + portable::row_dot(last_bytes, last_low, last_high)
+}
+
+/// Multiplies the nibbles of `bytes` by their codes, and sums those of two bytes into each `i16`.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn products(bytes: __m256i, low: __m256i, high: __m256i) -> __m256i {
+    let nibble = _mm256_set1_epi8(0x0f);
+    let low = _mm256_maddubs_epi16(_mm256_and_si256(bytes, nibble), low);
+    let high = _mm256_maddubs_epi16(_mm256_and_si256(_mm256_srli_epi16::<4>(bytes), nibble), high);
+    _mm256_add_epi16(low, high)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn add_widened(wide: __m256i, narrow: __m256i) -> __m256i {
+    _mm256_add_epi32(wide, _mm256_madd_epi16(narrow, _mm256_set1_epi16(1)))
 }

@@ -4,7 +4,10 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Isa, Task, avx2::prefetch, words};
+use super::{
+    Isa, Task,
+    avx2::{prefetch, row_dot},
+};
 use crate::{CodeLine, codes::PerRow, query::QueryLine, scan::TILE};
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +56,12 @@ impl Isa for Avx512 {
     }
 
     #[inline(always)]
+    fn row_dot(self, bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
+        // SAFETY: as in `enter`; AVX-512 implies AVX2.
+        unsafe { row_dot(bytes, low, high) }
+    }
+
+    #[inline(always)]
     fn at_least(self, values: &PerRow<f32>, floor: f32) -> u16 {
         // SAFETY: as in `enter`.
         unsafe { _mm512_cmp_ps_mask::<_CMP_NLT_UQ>(cast(*values), _mm512_set1_ps(floor)) }
@@ -83,9 +92,9 @@ fn plane_dots<const N: usize>(
             // Left in place, so 16 times too large until the end.
             let high = _mm512_andnot_si512(low_nibbles, cast(lines[which]));
             for (sums, query) in sums.iter_mut().zip(&queries[which]) {
-                let ([low_sum, high_sum], [first, second]) = (&mut sums[which], words(query));
-                *low_sum = _mm512_dpbusd_epi32(*low_sum, low, _mm512_set1_epi32(first));
-                *high_sum = _mm512_dpbusd_epi32(*high_sum, high, _mm512_set1_epi32(second));
+                let [low_sum, high_sum] = &mut sums[which];
+                *low_sum = _mm512_dpbusd_epi32(*low_sum, low, _mm512_set1_epi32(query[0]));
+                *high_sum = _mm512_dpbusd_epi32(*high_sum, high, _mm512_set1_epi32(query[1]));
             }
         }
     }
@@ -118,7 +127,7 @@ fn tile_dots(
         ];
         for (half, bytes) in bytes.into_iter().enumerate() {
             for (sum, query) in sums.iter_mut().zip(queries) {
-                *sum = _mm512_dpbusd_epi32(*sum, bytes, _mm512_set1_epi32(words(query)[half]));
+                *sum = _mm512_dpbusd_epi32(*sum, bytes, _mm512_set1_epi32(query[half]));
             }
         }
     }

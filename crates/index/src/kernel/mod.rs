@@ -19,7 +19,7 @@ pub(crate) trait Isa: Copy {
     /// Runs `task`, compiled for this instruction set.
     fn enter<T: Task>(self, task: T) -> T::Output;
 
-    /// For each of `N` interleaved queries, each row's dot product with one plane's nibbles.
+    /// For each of `N` interleaved queries, each row's dot product with an interleaved plane's nibbles.
     /// `next`, the plane that will be read after this one, is fetched meanwhile.
     fn plane_dots<const N: usize>(
         self,
@@ -28,7 +28,14 @@ pub(crate) trait Isa: Copy {
         next: &[CodeLine],
     ) -> [PerRow<i32>; N];
 
-    /// For each query of `tile`, each row's dot product with its whole biased codes.
+    /// The dot product of one row's `bytes` with the codes for their `low` and `high` nibbles.
+    #[inline(always)]
+    fn row_dot(self, bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
+        portable::row_dot(bytes, low, high)
+    }
+
+    /// For each query of `tile`, each row's dot product with its whole biased codes. `fine` must
+    /// have been interleaved like `coarse`.
     #[inline(always)]
     fn tile_dots(
         self,
@@ -64,15 +71,6 @@ pub(crate) trait Task {
     type Output;
 
     fn run(self, isa: impl Isa) -> Self::Output;
-}
-
-/// The four codes that meet a line's low nibbles and the four that meet its high ones, each as one
-/// word to broadcast.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-#[inline(always)]
-fn words(query: &QueryLine) -> [i32; 2] {
-    let halves: &[[u8; 4]; 2] = bytemuck::cast_ref(query);
-    [i32::from_ne_bytes(halves[0]), i32::from_ne_bytes(halves[1])]
 }
 
 /// Dot products with whole codes, from those with their high and low nibbles.

@@ -4,7 +4,7 @@ use std::arch::{aarch64::*, asm, is_aarch64_feature_detected};
 
 use bytemuck::{cast, cast_ref};
 
-use super::{Isa, Task, words};
+use super::{Isa, Task};
 use crate::{CodeLine, codes::PerRow, query::QueryLine};
 
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +49,7 @@ fn plane_dots<const N: usize>(plane: &[CodeLine], queries: &[[QueryLine; N]]) ->
             for (quarter, &bytes) in cast_ref::<_, [uint8x16_t; 4]>(line).iter().enumerate() {
                 let (low, high) = (vandq_u8(bytes, vdupq_n_u8(0x0f)), vshrq_n_u8::<4>(bytes));
                 for member in members.clone() {
-                    let [for_low, for_high] = words(&queries[member]);
+                    let [for_low, for_high] = queries[member];
                     let sums = &mut dots[member][quarter];
                     *sums = add_dots(add_dots(*sums, low, for_low), high, for_high);
                 }

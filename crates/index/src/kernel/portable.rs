@@ -1,5 +1,7 @@
 //! The inner loop in plain Rust, shaped so that a compiler can vectorise it for any CPU.
 
+use bytemuck::{cast, cast_ref};
+
 use super::{Isa, Task};
 use crate::{CodeLine, GROUP_ROWS, codes::PerRow, query::QueryLine};
 
@@ -39,16 +41,25 @@ impl Isa for Portable {
 /// Works on a row's bytes as two 16-bit words, which saves widening them.
 #[inline(always)]
 fn add_line(sums: &mut PerRow<[i16; 2]>, line: &CodeLine, query: &QueryLine) {
-    let words: &[[u16; 8]; 4] = bytemuck::cast_ref(line);
-    let query = query.map(i16::from);
-    for (sums, words) in sums.as_flattened_mut().as_chunks_mut::<8>().0.iter_mut().zip(words) {
-        for (lane, (sum, word)) in sums.iter_mut().zip(words).enumerate() {
-            let nibble = |number: usize| (u16::from_le(*word) >> (4 * number) & 15) as i16;
-            let at = lane % 2 * 2;
-            *sum += nibble(0) * query[at]
-                + nibble(1) * query[at + 4]
-                + nibble(2) * query[at + 1]
-                + nibble(3) * query[at + 5];
+    let words: &[u16; 2 * GROUP_ROWS] = cast_ref(line);
+    let query: &[i8; 8] = cast_ref(query);
+    // The dimensions that a row's first word holds; those of its second are two further on.
+    for (nibble, dimension) in [0, 4, 1, 5].into_iter().enumerate() {
+        let pair: u32 = cast([i16::from(query[dimension]), i16::from(query[dimension + 2])]);
+        let codes: [i16; 2 * GROUP_ROWS] = cast([pair; GROUP_ROWS]);
+        for ((sum, word), code) in sums.as_flattened_mut().iter_mut().zip(words).zip(&codes) {
+            *sum += (u16::from_le(*word) >> (4 * nibble) & 15) as i16 * code;
         }
     }
+}
+
+#[inline(always)]
+pub(super) fn row_dot(bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
+    let mut dot = 0;
+    for ((byte, &low), &high) in bytes.iter().zip(low).zip(high) {
+        dot += i32::from(
+            i16::from(byte & 15) * i16::from(low) + i16::from(byte >> 4) * i16::from(high),
+        );
+    }
+    dot
 }

@@ -1,6 +1,6 @@
 //! The units of a scan: stripes, which threads claim, and the groups of rows within them.
 
-use std::ops::Range;
+use std::{num::NonZero, ops::Range};
 
 use crate::{
     Block, CodeLine, Codes, GROUP_ROWS, GroupFactors, RowMask, Weights, codes::PerRow, kernel::Isa,
@@ -34,6 +34,8 @@ impl<'a> Stripe<'a> {
                 groups: first..count.min(first + step),
             }));
         }
+        // Later rows tend to weigh more, so starting with them raises the floor sooner.
+        stripes.reverse();
         stripes
     }
 
@@ -55,7 +57,7 @@ pub(super) struct Group<'a> {
     number: usize,
     first_row: usize,
     len: usize,
-    /// One bit for each row that exists and is not masked out.
+    /// One bit for each row that exists and is neither masked out nor ruled out.
     included: u16,
 }
 
@@ -65,9 +67,12 @@ impl<'a> Group<'a> {
         &self.block.coarse[self.lines()]
     }
 
+    /// The fine plane of the row in `slot`, one word for each line of the coarse plane.
     #[inline(always)]
-    pub fn fine(&self) -> &'a [CodeLine] {
-        &self.block.fine[self.lines()]
+    pub fn fine_row(&self, slot: usize) -> &'a [[u8; 4]] {
+        let lines = self.lines();
+        let start = lines.start * GROUP_ROWS + slot * lines.len();
+        &bytemuck::cast_slice(self.block.fine)[start..start + lines.len()]
     }
 
     #[inline(always)]
@@ -88,10 +93,22 @@ impl<'a> Group<'a> {
         bounds
     }
 
-    /// One bit for each included row whose score reaches `floor`.
+    /// The group without the rows whose scores are below `floor`, if that leaves any.
     #[inline(always)]
-    pub fn reaching(&self, isa: impl Isa, scores: &PerRow<f32>, floor: f32) -> u16 {
-        isa.at_least(scores, floor) & self.included
+    pub fn reaching(self, isa: impl Isa, scores: &PerRow<f32>, floor: f32) -> Option<Self> {
+        let included = isa.at_least(scores, floor) & self.included;
+        (included != 0).then_some(Self { included, ..self })
+    }
+
+    /// The positions of the included rows.
+    #[inline(always)]
+    pub fn slots(&self) -> impl Iterator<Item = usize> {
+        let mut left = self.included;
+        std::iter::from_fn(move || {
+            let slot = NonZero::new(left)?.trailing_zeros();
+            left &= left - 1;
+            Some(slot as usize)
+        })
     }
 
     /// Offers `list` the rows that their dot products with whole codes cannot rule out.
@@ -107,10 +124,9 @@ impl<'a> Group<'a> {
     ) {
         let factors = self.factors();
         let estimates = query.estimate(dots, &factors.scale, &factors.fine_error);
-        let mut slots = self.reaching(isa, &weigh(estimates.upper(), weight_bounds), list.floor());
-        while slots != 0 {
-            let slot = slots.trailing_zeros() as usize;
-            slots &= slots - 1;
+        let upper_scores = weigh(estimates.upper(), weight_bounds);
+        let Some(survivors) = self.reaching(isa, &upper_scores, list.floor()) else { return };
+        for slot in survivors.slots() {
             let (row, dimension) = (self.first_row + slot, self.block.dimension);
             let start = (self.number * GROUP_ROWS + slot) * dimension;
             let vector = &self.block.vectors[start..start + dimension];

@@ -13,7 +13,7 @@ pub(crate) use batch::TILE;
 use group::Stripe;
 
 use crate::{
-    Block, Hit, RowMask, Weights,
+    Block, Hit, Kernel, RowMask, Weights,
     kernel::{Isa, Task},
     query::Query,
     shortlist::Shortlist,
@@ -48,9 +48,18 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// The most threads that can find work.
-    pub fn max_threads(&self) -> usize {
-        self.stripes.len()
+    pub fn stripes_left(&self) -> usize {
+        self.stripes.len().saturating_sub(self.next_stripe.load(Relaxed))
+    }
+
+    /// Works until no stripe is left. Returns for each query, in no order, the hits among this
+    /// thread's rows that may be among the best.
+    pub fn join(&self, kernel: Kernel) -> Vec<Vec<Hit>> {
+        if self.stripes_left() == 0 {
+            vec![Vec::new(); self.queries.len()]
+        } else {
+            kernel.run(self)
+        }
     }
 
     /// Trades floors with the other threads, then claims a stripe. Timing decides how much is
@@ -71,7 +80,6 @@ impl<'a> Scan<'a> {
 }
 
 impl Task for &Scan<'_> {
-    /// For each query, in no order, the hits of this thread's rows that may be among the best.
     type Output = Vec<Vec<Hit>>;
 
     #[inline(always)]
