@@ -16,6 +16,8 @@ pub(super) struct Entry {
     pub opener: f64,
     pub reference: f64,
     pub approval: bool,
+    pub intensifier: bool,
+    pub stressed: bool,
     pub switch: bool,
     pub function: bool,
     pub common: bool,
@@ -30,6 +32,8 @@ struct Lists {
     hedges: Vec<(f64, String)>,
     openers: Vec<(f64, String)>,
     references: Vec<(f64, String)>,
+    intensifiers: String,
+    stressed: String,
     switches: String,
     function_words: String,
     common_words: String,
@@ -50,6 +54,8 @@ pub(super) static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
     });
     lexicon.weigh(&lists.openers, |entry, weight| entry.opener = weight);
     lexicon.weigh(&lists.references, |entry, weight| entry.reference = weight);
+    lexicon.mark(&lists.intensifiers, |entry| entry.intensifier = true);
+    lexicon.mark(&lists.stressed, |entry| entry.stressed = true);
     lexicon.mark(&lists.switches, |entry| entry.switch = true);
     lexicon.mark(&lists.function_words, |entry| entry.function = true);
     for word in lists.common_words.split(',') {

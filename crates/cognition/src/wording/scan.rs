@@ -7,9 +7,13 @@ use super::topic::Terms;
 /// Cues up to this weight are everyday words, which mean something only in numbers.
 const WEAK_CUE: f64 = 0.3;
 /// The most that everyday words add to the tone, however long the text.
-const WEAK_LIMIT: f64 = 0.9;
+const WEAK_LIMIT: f64 = 0.75;
 /// The most that milder complaints add, for the same reason.
 const MILD_LIMIT: f64 = 2.2;
+/// In a text longer than this, a few mild and everyday cues are to be expected and count less.
+const SHORT_WORDS: f64 = 40.0;
+/// What an intensifier multiplies the next word's weight by.
+const INTENSITY: f64 = 1.6;
 /// Longer words are compared by their start.
 const WORD_BYTES: usize = 24;
 
@@ -28,8 +32,12 @@ pub(super) struct Scan {
     mild: f64,
     weak: f64,
     soothing: f64,
-    /// Ordinary words in capitals; acronyms are not in the lexicon, so they do not count.
+    /// Cues in capitals.
     shouted: u32,
+    /// Words in capitals, of any kind.
+    capitals: u32,
+    /// Whether the last word was an intensifier.
+    intensified: bool,
     exclaimed: bool,
     /// "!!", "??" or "?!".
     hammered: bool,
@@ -48,8 +56,13 @@ impl Scan {
     /// How frustrated the person's own words sound, in 0..1.
     pub fn frustration(&self) -> f64 {
         let level = |sum: f64, limit: f64| limit * libm::tanh(sum / limit);
-        let words = self.strong + level(self.mild, MILD_LIMIT) + level(self.weak, WEAK_LIMIT);
+        let density = (SHORT_WORDS / f64::from(self.words.max(1))).min(1.0).sqrt();
+        let words = self.strong
+            + level(self.mild * density, MILD_LIMIT)
+            + level(self.weak * density, WEAK_LIMIT);
+        let all_capitals = self.words >= 3 && self.capitals * 4 >= self.words * 3;
         let emphasis = 0.4 * f64::from(self.shouted.min(3))
+            + 0.7 * f64::from(all_capitals)
             + 0.5 * f64::from(self.hammered)
             + 0.15 * f64::from(self.exclaimed);
         // Emphasis on praise is delight.
@@ -111,8 +124,10 @@ impl Scan {
         if !spoken {
             return;
         }
-        let capitals = lower.len() >= 3 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
-        self.shouted += u32::from(capitals && entry.is_some_and(|e| e.function || e.tone > 0.0));
+        if lower.len() >= 2 && word.is_ascii() && is_capitals(word) {
+            self.capitals += 1;
+            self.shouted += u32::from(entry.is_some_and(|it| it.tone > 0.0 && !it.stressed));
+        }
         self.words += 1;
         let starts = std::mem::take(&mut self.open);
         self.cue(key, 1, entry);
@@ -122,6 +137,7 @@ impl Scan {
                 self.cue(key, length, lexicon.get(key));
             }
         }
+        self.intensified = entry.is_some_and(|entry| entry.intensifier);
     }
 
     /// Scripts without spaces are compared by pairs of characters.
@@ -145,11 +161,12 @@ impl Scan {
         self.approval |= entry.approval;
         if entry.tone != 0.0 && !self.counted.contains(&key) {
             self.counted.push(key);
+            let force = if self.intensified && length == 1 { INTENSITY } else { 1.0 };
             match entry.tone {
                 tone if tone < 0.0 => self.soothing -= tone,
                 tone if tone <= WEAK_CUE => self.weak += tone,
-                tone if tone < 1.0 => self.mild += tone,
-                tone => self.strong += tone,
+                tone if tone < 1.0 => self.mild += tone * force,
+                tone => self.strong += tone * force,
             }
         }
     }
@@ -158,6 +175,10 @@ impl Scan {
 /// Paths, addresses and names from code carry a topic but no tone.
 fn is_identifier(token: &str) -> bool {
     token.bytes().any(|byte| matches!(byte, b'/' | b'_' | b'=' | b'@' | b'<'))
+}
+
+fn is_capitals(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'\'')
 }
 
 /// Thai, kana and Han.

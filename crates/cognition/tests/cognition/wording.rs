@@ -49,10 +49,26 @@ fn bug_reports_are_not_frustration() {
 }
 
 #[test]
+fn firm_instructions_are_not_anger() {
+    for prompt in [
+        "IMPORTANT: do NOT edit the generated files. NEVER push to main. Run ALL the tests.",
+        "Write a SELECT with WHERE x IS NOT NULL AND y IN (1,2) FROM users",
+        "Tune the garbage collector; the worst case latency is worse than before",
+        "You must NOT change the public API, and you should never add a dependency. If a test is \
+         broken, don't delete it. Stop and ask if anything is unclear. The loop must not run \
+         forever. Nobody uses the old flag, so remove it completely.",
+    ] {
+        assert!(tone(prompt) < 0.4, "{prompt}: {}", tone(prompt));
+    }
+}
+
+#[test]
 fn anger_is_frustration() {
     for prompt in [
         "This is ridiculous, I told you not to touch the camera",
         "WHY is it STILL broken?!",
+        "this is stupid",
+        "JUST FIX THE RENDER ALREADY",
         "wtf, it failed again",
         "ugh, seriously? still not working",
         "I'm so frustrated, nothing works",
@@ -155,7 +171,7 @@ fn auc(scored: &[(f64, bool)]) -> f64 {
 fn frustration_separates_labelled_comments() {
     let Some(path) = outside("frustration/comments.jsonl") else { return };
     let comments = json_lines(&path);
-    // Thread numbers are even. The weights were settled before the second half was scored.
+    // Thread numbers are even. Only the first half may guide a change to the weights.
     for (half, remainder) in [("tuned", 0), ("held out", 2)] {
         let scored: Vec<_> = comments
             .iter()
