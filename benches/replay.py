@@ -212,7 +212,9 @@ def write_long_line(megabytes: int) -> Path:
     before, mark, after = session.partition(b'"type":"tool_result","content":"')
     with (folder / "long.jsonl").open("wb") as file:
         file.write(before + mark)
-        file.writelines(itertools.repeat(b"frame 0001 rendered in 12 s, 64 spp ok\\n" * 25, megabytes * 1000))
+        file.writelines(
+            itertools.repeat(b"frame 0001 rendered in 12 s, 64 spp ok\\n" * 25, megabytes * 1000)
+        )
         file.write(after)
     return folder
 
@@ -278,7 +280,9 @@ def show_memory(binary: Path) -> None:
 
 def show_speed(binary: Path, cases: dict[str, Path], repeats: int) -> None:
     """Print the best of several runs of each side, taken in turns."""
-    print("| Case | MB | Tool calls | replay, s | json.loads, s | Ratio |\n|---|---|---|---|---|---|")
+    print(
+        "| Case | MB | Tool calls | replay, s | json.loads, s | Ratio |\n|---|---|---|---|---|---|"
+    )
     for name, folder in cases.items():
         pairs = [(replay(binary, folder), loads_seconds(folder)) for _ in range(repeats)]
         ours = min(run.seconds for run, _ in pairs)

@@ -158,8 +158,9 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ContentVisitor<T> {
 /// Why a record was skipped. It never quotes the record, which may hold a credential.
 pub(crate) type Flaw = &'static str;
 
+pub(crate) const TORN: Flaw = "torn: the JSON ends early";
 pub(crate) const BAD_TIME: Flaw = "its time is missing or unreadable";
-pub(crate) const FUTURE: Flaw = "it is dated in the future";
+const FUTURE: Flaw = "it is dated in the future";
 
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, Flaw> {
     simdutf8::basic::from_utf8(bytes).map_err(|_| "not valid UTF-8")
@@ -167,7 +168,7 @@ pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, Flaw> {
 
 pub(crate) fn flaw(error: &serde_json::Error) -> Flaw {
     match error.classify() {
-        serde_json::error::Category::Eof => "torn: the JSON ends early",
+        serde_json::error::Category::Eof => TORN,
         serde_json::error::Category::Data => "a field has an unexpected type",
         _ => "not valid JSON",
     }

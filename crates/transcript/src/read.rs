@@ -10,7 +10,7 @@ use crate::{
     draft::Draft,
     exclude::Exclusions,
     find::{Found, find},
-    json::Flaw,
+    json::{BAD_TIME, Flaw},
     merge::{Part, merge},
     otel::{self, Span},
     scan::{Scanned, Scanner},
@@ -46,7 +46,7 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Reading, ReadError> 
         match content {
             Content::Transcript(part) => parts.push(part),
             Content::Spans(found) => {
-                spans.extend(found.into_iter().map(|(line, span)| (at, line, span)))
+                spans.extend(found.into_iter().flatten().map(|(line, span)| (at, line, span)))
             }
         }
         let skip = |(line, flaw): (u64, Flaw)| Skipped {
@@ -104,7 +104,7 @@ fn unreadable(file: Found, source: io::Error, reading: &mut Reading) -> Result<(
 
 enum Content {
     Transcript(Part),
-    Spans(Vec<(u64, Span)>),
+    Spans(Vec<Vec<(u64, Span)>>),
 }
 
 type Parsed = (Content, Vec<(u64, Flaw)>);
@@ -115,7 +115,11 @@ fn parse(scanner: &Scanner, at: usize, file: &Found, shape: Shape) -> io::Result
         Shape::ClaudeCode => {
             transcript(at, scanner.transcript(file, claude::parse)?, claude::assemble)
         }
-        Shape::Codex => transcript(at, scanner.transcript(file, codex::parse)?, codex::assemble),
+        Shape::Codex => transcript(
+            at,
+            scanner.transcript(file, |line, latest, _| codex::parse(line, latest))?,
+            codex::assemble,
+        ),
         Shape::TraceLines => spans(scanner.trace_lines(file)?),
         _ => spans(scanner.trace_document(file)?),
     })
@@ -124,13 +128,13 @@ fn parse(scanner: &Scanner, at: usize, file: &Found, shape: Shape) -> io::Result
 fn transcript<T>(
     at: usize,
     scanned: Scanned<T>,
-    assemble: fn(usize, Vec<(u64, T)>) -> Draft,
+    assemble: fn(usize, Vec<Vec<(u64, T)>>) -> Draft,
 ) -> Parsed {
     let Scanned { records, mut flaws } = scanned;
     let mut draft = assemble(at, records);
     // A record without a time takes its neighbour's, but some record has to have one.
     if draft.steps.iter().all(|step| step.time.is_none()) {
-        flaws.extend(draft.steps.drain(..).map(|step| (step.line, crate::json::BAD_TIME)));
+        flaws.extend(draft.steps.drain(..).map(|step| (step.line, BAD_TIME)));
     }
     (Content::Transcript(Part::new(draft)), flaws)
 }

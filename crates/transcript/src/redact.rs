@@ -3,6 +3,7 @@
 use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use regex::bytes::{Captures, Regex};
+use regex_automata::{meta, util::syntax};
 
 use crate::text::pattern;
 
@@ -10,49 +11,50 @@ use crate::text::pattern;
 pub const REDACTED: &str = "[redacted]";
 
 /// Credentials that are known by their own shape.
-static SHAPED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?x)
-        -----BEGIN[A-Z0-9\ ]*\ PRIVATE\ KEY[A-Z\ ]*----- (?s:.*?) (?:-----END[A-Z0-9\ ]*-----|\z)
-        | \b(?:
-            sk-(?:ant|proj|svcacct|admin|or|lf)-[\w-]{16,} | sk-[A-Za-z0-9]{20,}  # Anthropic, OpenAI
-          | [sr]k_(?:live|test)_\w{16,} | whsec_\w{24,}                           # Stripe
-          | gh[pousr]_\w{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt)-[\w-]{20,}   # GitHub, GitLab
-          | (?:AKIA|ASIA)[A-Z0-9]{16}\b                                           # AWS
-          | AIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}                 # Google
-          | (?:xox[abeprs]|xapp)-[\w-]{10,} | hooks\.slack\.com/services/[\w/]{20,}
-          | (?:hf|npm|gsk|r8|dop_v1|shpat|sbp|lin_api|ntn)_[A-Za-z0-9]{30,}
-          | (?:xai|pplx|tvly|tvly-dev)-[A-Za-z0-9]{30,} | (?:pypi-AgE|nvapi-|lsv2_)[\w-]{30,}
-          | SG\.[\w-]{16,}\.[\w-]{16,}                                            # SendGrid
-          | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*                                       # JWT
-        )",
-    )
-});
+const SHAPED_SOURCE: &str = r"(?x)
+    -----BEGIN[A-Z0-9\ ]*\ PRIVATE\ KEY[A-Z\ ]*----- (?s:.*?) (?:-----END[A-Z0-9\ ]*-----|\z)
+    | \b(?:
+        sk-(?:ant|proj|svcacct|admin|or|lf)-[\w-]{16,} | sk-[A-Za-z0-9]{20,}  # Anthropic, OpenAI
+      | [sr]k_(?:live|test)_\w{16,} | whsec_\w{24,}                           # Stripe
+      | gh[pousr]_\w{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt)-[\w-]{20,}   # GitHub, GitLab
+      | (?:AKIA|ASIA)[A-Z0-9]{16}\b                                           # AWS
+      | AIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}                 # Google
+      | (?:xox[abeprs]|xapp)-[\w-]{10,} | hooks\.slack\.com/services/[\w/]{20,}
+      | (?:hf|npm|gsk|r8|dop_v1|shpat|sbp|lin_api|ntn)_[A-Za-z0-9]{30,}
+      | (?:xai|pplx|tvly|tvly-dev)-[A-Za-z0-9]{30,} | (?:pypi-AgE|nvapi-|lsv2_)[\w-]{30,}
+      | SG\.[\w-]{16,}\.[\w-]{16,}                                            # SendGrid
+      | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*                                       # JWT
+    )";
 
 /// Credentials that are known by what comes before them. The one group of each is the secret.
-static PLACED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?xi)
-          ://[^\s/:@"']*:([^\s/"']+)@
-        | authorization[\\"']*\ *[:=]\ *[\\"']*(?:bearer|basic|token|bot|apikey)\ +([^\s\\"']+)
-        | \bcookie:\ *([\w.-]+=[^\n"']+)
-        | \bcurl\ (?:[^\n]*?\ )?(?:-u|--user)[\ =]["']?[^\s:]+:([^\s"']+)
-        | \b(?:mysql|mysqldump|mariadb)\ (?:[^\n|;&]*?\ )?(?-i:-p)["']?([^\s"']+)
-        | \bsshpass\ -p\ ?["']?([^\s"']+)
-        | [?&](?:sig|x-amz-signature)=([\w%+/=-]{16,})"#,
-    )
-});
+const PLACED_SOURCE: &str = r#"(?xi)
+      ://[^\s/:@"']*:([^\s/"']+)@
+    | authorization[\\"']*\ *[:=]\ *[\\"']*(?:bearer|basic|token|bot|apikey)\ +([^\s\\"']+)
+    | \bcookie:\ *([\w.-]+=[^\n"']+)
+    | \bcurl\ (?:[^\n]*?\ )?(?:-u|--user)[\ =]["']?[^\s:]+:([^\s"']+)
+    | \b(?:mysql|mysqldump|mariadb)\ (?:[^\n|;&]*?\ )?(?-i:-p)["']?([^\s"']+)
+    | \bsshpass\ -p\ ?["']?([^\s"']+)
+    | [?&](?:sig|x-amz-signature)=([\w%+/=-]{16,})"#;
 
 /// A value after a name that suggests a secret. Code is full of these, so [`is_secret`] decides.
-static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?xi)
-        ( pass(?:word|wd|phrase) | _pass | _pwd | secret | token | authorization | bearer
-        | (?:api|access|secret|private|account|auth|signing|encryption|master)[_\ -]?key | (?-i:_KEY) )
-        ( [\\"']*\ *[:=]\ * | \ is:?\ + | \ )
-        (?: \\?"([^"\\\n]+) | '([^'\n]+) | `([^`\n]+) | ([^\s"'`,;&\\]+) )"#,
-    )
+const NAMED_SOURCE: &str = r#"(?xi)
+    ( pass(?:word|wd|phrase) | _pass | _pwd | secret | token | authorization | bearer
+    | (?:api|access|secret|private|account|auth|signing|encryption|master)[_\ -]?key | (?-i:_KEY) )
+    ( [\\"']*\ *[:=]\ * | \ is:?\ + | \ )
+    (?: \\?"([^"\\\n]+) | '([^'\n]+) | `([^`\n]+) | ([^\s"'`,;&\\]+) )"#;
+
+/// Whether any of the three matches, in one pass. Most text has no match and needs no more.
+static SUSPECT: LazyLock<meta::Regex> = LazyLock::new(|| {
+    meta::Regex::builder()
+        // The literals are so many and so short that looking for them first is slower.
+        .configure(meta::Config::new().auto_prefilter(false).utf8_empty(false))
+        .syntax(syntax::Config::new().unicode(false).utf8(false))
+        .build_many(&[SHAPED_SOURCE, PLACED_SOURCE, NAMED_SOURCE])
+        .expect("the built-in patterns are valid")
 });
+static SHAPED: LazyLock<Regex> = LazyLock::new(|| pattern(SHAPED_SOURCE));
+static PLACED: LazyLock<Regex> = LazyLock::new(|| pattern(PLACED_SOURCE));
+static NAMED: LazyLock<Regex> = LazyLock::new(|| pattern(NAMED_SOURCE));
 
 /// Replaces each credential in `text` with [`REDACTED`], and says how many there were.
 ///
@@ -61,12 +63,14 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
 /// assert_eq!((&*text, count), ("PASSWORD=[redacted] make deploy", 1));
 /// ```
 pub fn redact(text: &str) -> (Cow<'_, str>, u64) {
+    if !SUSPECT.is_match(text) {
+        return (Cow::Borrowed(text), 0);
+    }
     let bytes = text.as_bytes();
     let mut secrets: Vec<Range<usize>> = SHAPED.find_iter(bytes).map(|hit| hit.range()).collect();
-    if PLACED.is_match(bytes) {
-        let values = PLACED.captures_iter(bytes).map(|groups| last_group(&groups));
-        secrets.extend(values.filter(|value| !is_placeholder(&text[value.clone()])));
-    }
+
+    let values = PLACED.captures_iter(bytes).map(|groups| last_group(&groups));
+    secrets.extend(values.filter(|value| !is_placeholder(&text[value.clone()])));
     let mut from = 0;
     while let Some(hit) = NAMED.find_at(bytes, from) {
         let Some(groups) = NAMED.captures_at(bytes, hit.start()) else { break };

@@ -20,11 +20,18 @@ const RANGE: u64 = 2 << 20;
 
 /// Records and flaws, each with its line.
 pub(crate) struct Scanned<T> {
-    pub records: Vec<(u64, T)>,
+    /// A list for each range: joining them would copy every record on one thread.
+    pub records: Vec<Vec<(u64, T)>>,
     pub flaws: Vec<(u64, Flaw)>,
 }
 
-impl<T> Scanned<T> {
+/// The same for one range, whose lines count from its own start.
+struct Batch<T> {
+    records: Vec<(u64, T)>,
+    flaws: Vec<(u64, Flaw)>,
+}
+
+impl<T> Batch<T> {
     fn new() -> Self {
         Self { records: Vec::new(), flaws: Vec::new() }
     }
@@ -54,29 +61,32 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// `parse` is also shown the record before, if there is one at hand, to share text with it.
     pub fn transcript<T: Send>(
         &self,
         file: &Found,
-        parse: fn(&str, f64) -> Result<Option<T>, Flaw>,
+        parse: fn(&str, f64, Option<&T>) -> Result<Option<T>, Flaw>,
     ) -> io::Result<Scanned<T>> {
-        self.each_line(file, |lines, scanned| {
+        self.each_line(file, |lines, batch| {
             let text = lines.record()?.and_then(json::utf8);
-            if let Some(parsed) = text.and_then(|text| parse(text, self.options.latest)).transpose()
+            let previous = batch.records.last().map(|(_, record)| record);
+            if let Some(parsed) =
+                text.and_then(|text| parse(text, self.options.latest, previous)).transpose()
             {
-                scanned.add(lines.number, parsed);
+                batch.add(lines.number, parsed);
             }
             Ok(())
         })
     }
 
     pub fn trace_lines(&self, file: &Found) -> io::Result<Scanned<Span>> {
-        self.each_line(file, |lines, scanned| {
+        self.each_line(file, |lines, batch| {
             let mut document = Document::new(self.options.latest);
             lines.stream(|piece| document.feed(piece))?;
             match document.finish() {
-                (_, Some(flaw)) => scanned.add(lines.number, Err(flaw)),
+                (_, Some(flaw)) => batch.add(lines.number, Err(flaw)),
                 (spans, None) => {
-                    spans.into_iter().for_each(|(_, span)| scanned.add(lines.number, span))
+                    spans.into_iter().for_each(|(_, span)| batch.add(lines.number, span))
                 }
             }
             Ok(())
@@ -101,31 +111,32 @@ impl<'a> Scanner<'a> {
         }
         self.report(file.size - reported);
         let (spans, flaw) = document.finish();
-        let mut scanned = Scanned::new();
-        spans.into_iter().for_each(|(newlines, span)| scanned.add(newlines + 1, span));
-        scanned.flaws.extend(flaw.map(|flaw| (last, flaw)));
-        Ok(scanned)
+        let mut batch = Batch::new();
+        spans.into_iter().for_each(|(newlines, span)| batch.add(newlines + 1, span));
+        // Only a tear has a known line: the envelope is checked after its spans have left it.
+        batch.flaws.extend(flaw.map(|flaw| (if flaw == json::TORN { last } else { 0 }, flaw)));
+        Ok(Scanned { records: vec![batch.records], flaws: batch.flaws })
     }
 
     fn each_line<T: Send>(
         &self,
         file: &Found,
-        visit: impl Fn(&mut Lines, &mut Scanned<T>) -> io::Result<()> + Sync,
+        visit: impl Fn(&mut Lines, &mut Batch<T>) -> io::Result<()> + Sync,
     ) -> io::Result<Scanned<T>> {
         let parts = (0..file.size.div_ceil(RANGE)).into_par_iter().map(|part| {
             let (start, end) = (part * RANGE, file.size.min((part + 1) * RANGE));
             let mut lines = Lines::open(&file.path, start..end)?;
-            let mut scanned = Scanned::new();
+            let mut batch = Batch::new();
             while lines.advance()? {
-                visit(&mut lines, &mut scanned)?;
+                visit(&mut lines, &mut batch)?;
             }
             self.report(end - start);
-            Ok((scanned, lines.number))
+            Ok((batch, lines.number))
         });
-        let mut parts = parts.collect::<io::Result<Vec<_>>>()?.into_iter();
-        let (mut whole, mut before) = parts.next().unwrap_or((Scanned::new(), 0));
-        for (Scanned { records, flaws }, count) in parts {
-            whole.records.extend(records.into_iter().map(|(line, record)| (before + line, record)));
+        let (mut whole, mut before) = (Scanned { records: Vec::new(), flaws: Vec::new() }, 0);
+        for (Batch { mut records, flaws }, count) in parts.collect::<io::Result<Vec<_>>>()? {
+            records.iter_mut().for_each(|(line, _)| *line += before);
+            whole.records.push(records);
             whole.flaws.extend(flaws.into_iter().map(|(line, flaw)| (before + line, flaw)));
             before += count;
         }

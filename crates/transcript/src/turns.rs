@@ -42,7 +42,9 @@ pub(crate) fn follow(threads: &[Thread], steps: Vec<Step>) -> Vec<Option<Pending
     let mut clocks: HashMap<Key, f64> = HashMap::default();
     let mut turns: Vec<Turn> = threads.iter().map(|_| Turn::default()).collect();
     let mut seen = HashSet::with_capacity_and_hasher(steps.len(), <_>::default());
-    let mut follower = Follower { slots: Vec::with_capacity(steps.len()), ..<_>::default() };
+    // Room for the memories made from prompts, so that the slots are seldom moved.
+    let mut follower =
+        Follower { slots: Vec::with_capacity(steps.len() + steps.len() / 4), ..<_>::default() };
     for step in steps.into_iter().filter(|step| seen.insert(step.key)) {
         let thread = &threads[step.thread];
         let clock = clocks.entry(thread.session).or_insert(step.time.unwrap_or(first_time));

@@ -1,4 +1,6 @@
-//! Parses one line of a Claude Code transcript, without knowing any other.
+//! Parses one line of a Claude Code transcript, on any thread.
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -73,8 +75,8 @@ struct Usage<'a> {
 pub(crate) struct Record {
     pub(super) id: Key,
     pub(super) time: Option<f64>,
-    pub(super) session: String,
-    pub(super) folder: String,
+    pub(super) session: Arc<str>,
+    pub(super) folder: Arc<str>,
     pub(super) sidechain: Option<Box<Sidechain>>,
     /// Each with its key and its count of redactions.
     pub(super) acts: Vec<(Key, Act, u64)>,
@@ -95,7 +97,11 @@ pub(super) fn brief_key(session: &str, prompt: &str) -> Key {
     key(session_key(session), prompt.trim())
 }
 
-pub(crate) fn parse(text: &str, latest: f64) -> Result<Option<Record>, Flaw> {
+pub(crate) fn parse(
+    text: &str,
+    latest: f64,
+    previous: Option<&Record>,
+) -> Result<Option<Record>, Flaw> {
     let Some(mut line) = json::record::<Line>(text, &["user", "assistant"])? else {
         return Ok(None);
     };
@@ -117,12 +123,18 @@ pub(crate) fn parse(text: &str, latest: f64) -> Result<Option<Record>, Flaw> {
         _ => {}
     }
     let mut record = parser.record;
-    record.session = line.session_id.text().into_owned();
+    record.session = shared(line.session_id, previous.map(|previous| &previous.session));
+    record.folder = shared(line.cwd, previous.map(|previous| &previous.folder));
     if !record.acts.is_empty() {
         record.time = json::dated(line.timestamp, latest)?;
-        record.folder = line.cwd.text().into_owned();
     }
     Ok(Some(record))
+}
+
+/// A field's text. Nearly every line repeats the one before, so that copy is used again.
+fn shared(field: Json, previous: Option<&Arc<str>>) -> Arc<str> {
+    let text = field.text();
+    previous.filter(|previous| ***previous == *text).cloned().unwrap_or_else(|| text.into())
 }
 
 /// Whether a record's `origin`, which newer versions write, allows that a person sent it.

@@ -25,17 +25,19 @@ struct Assembler {
     replies: HashMap<Key, usize>,
 }
 
-pub(crate) fn assemble(file: usize, records: Vec<(u64, Record)>) -> Draft {
-    let named = records.iter().map(|(_, record)| &record.session).find(|name| !name.is_empty());
-    let unnamed = || records.first().map(|(_, record)| format!("{:032x}", record.id));
+pub(crate) fn assemble(file: usize, records: Vec<Vec<(u64, Record)>>) -> Draft {
+    let all = || records.iter().flatten().map(|(_, record)| record);
+    let named = all().map(|record| &record.session).find(|name| !name.is_empty());
+    let unnamed = || all().next().map(|record| format!("{:032x}", record.id).into());
     let mut name = named.cloned().or_else(unnamed).unwrap_or_default();
     let mut session = session_key(&name);
     let mut assembler = Assembler::default();
-    assembler.draft.steps.reserve(records.len());
-    for (line, record) in records {
+    assembler.draft.steps.reserve(all().map(|record| record.acts.len()).sum());
+    assembler.draft.anchors.reserve(records.iter().map(Vec::len).sum());
+    for (line, record) in records.into_iter().flatten() {
         if !record.session.is_empty() && record.session != name {
+            session = session_key(&record.session);
             name = record.session;
-            session = session_key(&name);
         }
         let thread = assembler.thread(session, &name, record.id, record.sidechain.as_deref());
         let draft = &mut assembler.draft;

@@ -43,9 +43,9 @@ fn thread_key(id: &str) -> Key {
     native("codex thread", id)
 }
 
-pub(crate) fn assemble(file: usize, records: Vec<(u64, Record)>) -> Draft {
+pub(crate) fn assemble(file: usize, records: Vec<Vec<(u64, Record)>>) -> Draft {
     let mut assembler = Assembler { file, ..Assembler::default() };
-    for (line, record) in records {
+    for (line, record) in records.into_iter().flatten() {
         if assembler.draft.threads.is_empty() && !matches!(record.entry, Entry::Meta(_)) {
             // The header is lost, so the first time has to name the session.
             let id = format!("rollout-{:.3}", record.time.unwrap_or_default());
