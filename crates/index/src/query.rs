@@ -98,3 +98,34 @@ impl Estimates {
         upper
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{GROUP_ROWS, score::cosine};
+
+    /// These vectors are their own codes, so nothing but the allowance for rounding is left.
+    #[test]
+    fn the_margin_covers_rounding() {
+        for dimension in [2, 7, 384, 5000] {
+            let vector = |seed: usize| -> Vec<f32> {
+                let rest = (1..dimension).map(|at| (at * seed % 239) as f32 - 119.0);
+                std::iter::once(119.0).chain(rest).collect()
+            };
+            for seed in 1..30 {
+                let (asked, row) = (vector(seed), vector(seed * seed));
+                let query = Query::new(&asked).unwrap();
+                let fit = Quantiser::new(&row).unwrap().run(|_, _| ());
+                let biased = dot(&asked, &row) as i32 + BIAS * query.code_sum;
+                let Estimates { cosine: [estimate, ..], margin: [margin, ..] } = query.estimate(
+                    &[biased; GROUP_ROWS],
+                    &[fit.scale; GROUP_ROWS],
+                    &[fit.fine_error; GROUP_ROWS],
+                );
+                let error = (f64::from(estimate) - cosine(&asked, query.square, &row)).abs();
+                assert!(error <= f64::from(margin), "{error} > {margin} at {dimension}");
+                assert!(margin < 0.001);
+            }
+        }
+    }
+}
