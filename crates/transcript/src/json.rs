@@ -119,7 +119,8 @@ impl<'a> Json<'a> {
 
 /// A count from its digits. The cap keeps sums of counts far from overflow.
 pub(crate) fn count(digits: &str) -> u64 {
-    digits.parse::<f64>().map_or(0, |number| (number as u64).min(1 << 40))
+    let fraction = |_| digits.parse::<f64>().map_or(0, |number| number as u64);
+    digits.parse().unwrap_or_else(fraction).min(1 << 40)
 }
 
 /// A string, or a list of `T`.

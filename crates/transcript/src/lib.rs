@@ -38,6 +38,7 @@ mod redact;
 mod scan;
 mod shrink;
 mod text;
+mod thin;
 mod tool;
 mod turns;
 mod worth;

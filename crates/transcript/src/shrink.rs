@@ -190,7 +190,7 @@ impl Shrinker {
 }
 
 /// Whether an escape or a character surely starts at `at`, whatever came before `text`.
-fn is_boundary(text: &[u8], at: usize) -> bool {
+pub(crate) fn is_boundary(text: &[u8], at: usize) -> bool {
     const LONGEST_ESCAPE: usize = 6;
     match text[at] {
         _ if at < LONGEST_ESCAPE => false,

@@ -121,7 +121,7 @@ impl Follower {
     fn close(&mut self, turn: &mut Turn) {
         if let Some(slot) = turn.reply.take() {
             self.slots[slot].take_if(|reply| {
-                matches!(&reply.event.kind, EventKind::Keep { text, .. } if !worth::says_something(text))
+                match &reply.event.kind { EventKind::Keep { text, .. } => !worth::says_something(text), _ => false }
             });
         }
     }

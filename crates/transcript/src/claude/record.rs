@@ -10,6 +10,7 @@ use crate::{
     draft::{Act, Spawn, Title, is_unique, key, native},
     json::{self, Content, Flaw, Json},
     text::Cleaner,
+    thin::{GAP, thin},
     tool,
     worth::Reply,
 };
@@ -82,6 +83,8 @@ pub(crate) struct Record {
     pub(super) acts: Vec<(Key, Act, u64)>,
     pub(super) spawns: Vec<Spawn>,
     pub(super) title: Option<Box<Title>>,
+    /// Whether it depends on a string that thinning may have cut.
+    has_long_text: bool,
 }
 
 /// How a sub-agent's line is tied to its agent.
@@ -102,6 +105,16 @@ pub(crate) fn parse(
     latest: f64,
     previous: Option<&Record>,
 ) -> Result<Option<Record>, Flaw> {
+    if let Some(thinned) = thin(text, 0)
+        && let Ok(Some(record)) = parse_all(&thinned, latest, previous)
+        && !record.has_long_text
+    {
+        return Ok(Some(record));
+    }
+    parse_all(text, latest, previous)
+}
+
+fn parse_all(text: &str, latest: f64, previous: Option<&Record>) -> Result<Option<Record>, Flaw> {
     let Some(mut line) = json::record::<Line>(text, &["user", "assistant"])? else {
         return Ok(None);
     };
@@ -123,12 +136,18 @@ pub(crate) fn parse(
         _ => {}
     }
     let mut record = parser.record;
+    let names = [line.uuid, line.parent_uuid, line.session_id, line.agent_id, line.cwd];
+    record.has_long_text |= !line.uuid.exists() || names.into_iter().any(is_cut);
     record.session = shared(line.session_id, previous.map(|previous| &previous.session));
     record.folder = shared(line.cwd, previous.map(|previous| &previous.folder));
     if !record.acts.is_empty() {
         record.time = json::dated(line.timestamp, latest)?;
     }
     Ok(Some(record))
+}
+
+fn is_cut(field: Json) -> bool {
+    field.raw().contains(GAP)
 }
 
 /// A field's text. Nearly every line repeats the one before, so that copy is used again.
@@ -180,6 +199,7 @@ impl Parser<'_> {
             }
             None => {}
         }
+        self.record.has_long_text |= !texts.is_empty();
         let (line, id) = (self.line, self.record.id);
         if texts.is_empty() || line.is_meta.is_true() || line.is_compact_summary.is_true() {
             return;
@@ -201,6 +221,7 @@ impl Parser<'_> {
 
     fn result(&mut self, block: &Block) {
         let Some(call) = self.key("claude call", block.tool_use_id) else { return };
+        self.record.has_long_text |= block.is_error.is_true() || is_cut(block.tool_use_id);
         let end = if block.is_error.is_true() {
             person::failed(call, &block.content.content(), &mut self.cleaner)
         } else {
@@ -210,12 +231,13 @@ impl Parser<'_> {
 
         // The details mostly repeat the output; a search is far cheaper than parsing them.
         let details = self.line.tool_use_result;
-        let has = |name: &str| memchr::memmem::find(details.raw().as_bytes(), name.as_bytes());
-        if has("\"agentId\"").is_some() {
+        let has = |name: &str| details.raw().contains(name);
+        if has("\"agentId\"") {
             let session = session_key(&self.line.session_id.text());
             let child = key(session, details.get("agentId").tag());
             self.record.spawns.push(Spawn { call, child, name: None });
-        } else if has("\"answers\"").is_some() && details.get("questions").exists() {
+        } else if has("\"answers\"") && details.get("questions").exists() {
+            self.record.has_long_text = true;
             for (question, answer) in details.get("answers").fields() {
                 let id = key(call, &question);
                 let question = self.cleaner.line(&question, KEEP_LIMIT);
@@ -232,6 +254,7 @@ impl Parser<'_> {
         if message.model.tag() == "<synthetic>" || self.line.is_api_error_message.is_true() {
             return;
         }
+        self.record.has_long_text |= is_cut(message.id) || is_cut(message.model);
         let usage = message.usage.unwrap_or_default();
         let tokens = Tokens {
             input: usage.input_tokens.count(),
@@ -261,6 +284,7 @@ impl Parser<'_> {
                 _ => {}
             }
         }
+        self.record.has_long_text |= text.contains(GAP);
         if let Some(reply) = Reply::new(&text, &mut self.cleaner) {
             self.push(self.record.id, Act::Say(reply));
         }
@@ -278,6 +302,14 @@ impl Parser<'_> {
             self.record.spawns.push(Spawn { call, child, name });
         }
         let start = tool::start(call, &name, block.input.raw(), &mut self.cleaner);
+        // Of an edit, only the path is used.
+        let is_edit = matches!(&*name, "Edit" | "MultiEdit" | "Write");
+        let cut = if is_edit {
+            start.changed.iter().all(|path| path.contains(GAP))
+        } else {
+            is_cut(block.input)
+        };
+        self.record.has_long_text |= cut || is_cut(block.id) || is_cut(block.name);
         self.push(call, Act::Start(start));
     }
 
@@ -290,6 +322,7 @@ impl Parser<'_> {
         {
             return;
         }
+        self.record.has_long_text = true;
         if let Some(text) = person::typed(&attachment.get("prompt").content()) {
             let text = self.cleaner.prose(&text, PROMPT_LIMIT);
             self.push(self.record.id, Act::Aside(text));
@@ -297,6 +330,7 @@ impl Parser<'_> {
     }
 
     fn title(&mut self) {
+        self.record.has_long_text = true;
         let line = self.line;
         // A summary names the last line that it covers, which is often in another file.
         let leaf = self.key("claude line", line.leaf_uuid);

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Enough of either end of an output to hold its header or its metadata.
-const EDGE: usize = 256;
+pub(super) const EDGE: usize = 256;
 
 /// These three match undecoded JSON strings, so that an output which is fine is never decoded.
 static METADATA: LazyLock<Regex> =
@@ -26,7 +26,8 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 static SENTENCE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)^(?:
-          ((?:[\w\ ]{0,24}|exec_command\ failed.*)rejected\ by\ user | user\ (?:rejected|cancelled)\ MCP)
+          ((?:[\w\ ]{0,24}|exec_command\ failed.*)rejected\ by\ user
+            | user\ (?:rejected|cancelled)\ MCP)
         | (aborted(?:$|\ by\ user) | Wall\ time:[^\\]*\\naborted\ by\ user)
         | failed\ (?:in\ sandbox|to\ parse) | (?:patch|exec\ command)\ rejected | execution\ error
         | (?:apply_patch(?:\ verification)?|exec_command|write_stdin)\ failed | sandbox\ error

@@ -8,6 +8,7 @@ use crate::{
     draft::{is_unique, key, native},
     json::{self, Flaw, Json},
     text::{Cleaner, PATH_LIMIT, between, one_line},
+    thin::{GAP, thin},
     tool,
     worth::Reply,
 };
@@ -140,6 +141,19 @@ pub(super) struct Meta {
 }
 
 pub(crate) fn parse(text: &str, latest: f64) -> Result<Option<Record>, Flaw> {
+    // The ends of an output are enough to tell that its call went well.
+    if text[..text.floor_char_boundary(128)].contains("_call_output")
+        && let Some(thinned) = thin(text, output::EDGE)
+        && let Ok(Some(record)) = parse_all(&thinned, latest)
+        && matches!(&record.entry, Entry::End { end, .. } if end.outcome == Outcome::Ok)
+        && !thinned.contains(r#"{\"answers\""#)
+    {
+        return Ok(Some(record));
+    }
+    parse_all(text, latest)
+}
+
+fn parse_all(text: &str, latest: f64) -> Result<Option<Record>, Flaw> {
     let Some(line) = json::record::<Line>(text, &WRAPPERS)? else { return Ok(None) };
     let cleaner = &mut Cleaner::default();
     let entry = match (line.r#type.tag(), line.payload) {
@@ -174,7 +188,8 @@ fn meta(payload: &Payload) -> Entry {
 /// A line of the oldest format, which has no events: prompts are known by their role alone.
 fn bare(item: &Payload, cleaner: &mut Cleaner) -> Option<Entry> {
     match (item.r#type.tag(), item.role.tag()) {
-        ("", _) => item.id.exists().then(|| meta(item)),
+        ("", _) => item.// An id that was thinned would not find its call.
+    (id.exists() && !id.tag().contains(GAP)).then(|| meta(item)),
         ("message", "user") => {
             let text = item.content.content();
             if text.starts_with("<environment_context>") {

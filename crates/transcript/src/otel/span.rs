@@ -119,7 +119,7 @@ pub(super) fn parse(text: &str, latest: f64) -> Result<Span, Flaw> {
     let typed = asked.iter().filter_map(|text| messages::typed(text));
     let prompts: Vec<_> =
         typed.map(|text| (cleaner.prose(text, PROMPT_LIMIT), cleaner.take_count())).collect();
-    // A reply to nothing but a framework's own text, such as a planning step, is not for the person.
+    // A reply to nothing but a framework's own text, such as a plan, is not for the person.
     let addressed = asked.is_empty() || !prompts.is_empty();
     let reply = said.first().filter(|_| addressed).and_then(|text| Reply::new(text, cleaner));
     let reply = reply.map(|reply| (reply, cleaner.take_count()));
@@ -243,7 +243,7 @@ fn tokens(attributes: &Attributes) -> Tokens {
         "gen_ai.usage.cache_creation_input_tokens",
         "llm.token_count.prompt_details.cache_write",
     ]);
-    // The conventions count cached tokens as input too. A smaller input shows that this one did not.
+    // The conventions count cached tokens as input too. A smaller input shows this span did not.
     let input = input.checked_sub(cache_read + cache_write).unwrap_or(input);
     Tokens { input, output, cache_read, cache_write }
 }

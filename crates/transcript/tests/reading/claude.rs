@@ -160,7 +160,10 @@ fn inline_sidechains_are_told_apart_by_their_parents() {
 
 #[test]
 fn a_title_comes_from_the_person_or_from_a_summary_in_any_file() {
-    let summary = |leaf: i64, title| json!({"type": "summary", "summary": title, "leafUuid": format!("line-{leaf:016}")});
+    let summary = |leaf: i64, title| {
+        json!({"type": "summary", "summary": title,
+        "leafUuid": format!("line-{leaf:016}")})
+    };
     let summaries = [summary(7, "Key light"), summary(99, "Another session")];
     assert_eq!(
         read_files(&[&sample(), &summaries]).sessions[0].title.as_deref(),
@@ -170,4 +173,28 @@ fn a_title_comes_from_the_person_or_from_a_summary_in_any_file() {
     let reading = read_files(&[&chosen, &sample(), &summaries]);
     assert_eq!(reading.sessions[0].title.as_deref(), Some("Mine"));
     assert_eq!(read_files(&[&summaries]).sessions, []);
+}
+
+#[test]
+fn long_strings_are_read_whole_wherever_they_are_used() {
+    let long = |word: &str| format!("{word} ").repeat(400);
+    let (id, folder) = (long("id"), "/deep".repeat(300));
+    let call =
+        json!({"type": "tool_use", "id": id, "name": "Write", "input": {"file_path": folder}});
+    let details = json!({"questions": [], "answers": {"Why?": long("since")}});
+    let reading = read_files(&[&[
+        with(runs(1, "ls"), json!({"cwd": folder})),
+        with(result(2, 1, false, ""), json!({"toolUseResult": details})),
+        runs(3, &long("make")),
+        result(4, 3, true, &format!("{0}\nfatal: in the middle\n{0}", long("log"))),
+        assistant(5, call),
+        user(6, json!([{"type": "tool_result", "tool_use_id": id}])),
+        says(7, &long("fog")),
+        user(8, long("mist")),
+    ]]);
+    let story = story(&reading);
+    assert!(story.len() == 10 && !story.concat().contains('\u{fffc}'), "{story:?}");
+    assert_eq!(story[4], "Error fatal: in the middle");
+    assert_eq!(changed(&reading), [&folder]);
+    assert_eq!(reading.sessions[0].project, Some(folder));
 }

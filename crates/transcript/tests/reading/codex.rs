@@ -18,7 +18,8 @@ fn prompt(n: i64, text: &str) -> Value {
 
 fn call(n: i64, name: &str, arguments: Value) -> Value {
     let id = format!("call_{n}");
-    let call = json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
+    let call = json!({"type": "function_call", "call_id": id, "name": name,
+        "arguments": arguments.to_string()});
     wrap(n, "response_item", call)
 }
 
@@ -162,15 +163,18 @@ fn completed_items_stand_in_for_the_older_events() {
         call(3, "exec", json!({})),
         item(
             4,
-            json!({"type": "CommandExecution", "id": "x", "command": ["make"], "exit_code": 2, "aggregated_output": "no rule"}),
+            json!({"type": "CommandExecution", "id": "x", "command": ["make"], "exit_code": 2,
+                "aggregated_output": "no rule"}),
         ),
         item(
             5,
-            json!({"type": "FileChange", "id": "y", "status": "declined", "changes": {"a.usda": {}}}),
+            json!({"type": "FileChange", "id": "y", "status": "declined",
+                "changes": {"a.usda": {}}}),
         ),
         item(
             6,
-            json!({"type": "AgentMessage", "phase": "final_answer", "content": [{"type": "Text", "text": "Build broke."}]}),
+            json!({"type": "AgentMessage", "phase": "final_answer",
+                "content": [{"type": "Text", "text": "Build broke."}]}),
         ),
         wrap(7, "event_msg", json!({"type": "task_complete"})),
         wrap(8, "event_msg", json!({"type": "turn_aborted", "reason": "interrupted"})),

@@ -27,9 +27,10 @@ fn real_recordings_give_their_known_counts() {
                 "tool_calls" => |kind| matches!(kind, EventKind::ToolStart(_)),
                 "tool_results" => |kind| matches!(kind, EventKind::ToolEnd(_)),
                 "tool_errors" => |kind| matches!(kind, EventKind::ToolEnd(end) if end.is_error),
-                "tool_errors_that_are_user_refusals" => {
-                    |kind| matches!(kind, EventKind::ToolEnd(end) if end.outcome == Outcome::Refused)
-                }
+                "tool_errors_that_are_user_refusals" => |kind| match kind {
+                    EventKind::ToolEnd(end) => end.outcome == Outcome::Refused,
+                    _ => false,
+                },
                 "interrupts" => |kind| matches!(kind, EventKind::Interrupt),
                 _ => continue,
             };

@@ -56,10 +56,8 @@ pub fn runs(n: i64, command: &str) -> Value {
 /// The result of the call on line `call`.
 pub fn result(n: i64, call: i64, is_error: bool, output: &str) -> Value {
     let id = format!("call-{call:016}");
-    user(
-        n,
-        json!([{"type": "tool_result", "tool_use_id": id, "is_error": is_error, "content": output}]),
-    )
+    let block = json!({"type": "tool_result", "tool_use_id": id, "content": output});
+    user(n, json!([with(block, json!({"is_error": is_error}))]))
 }
 
 pub fn write(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> PathBuf {

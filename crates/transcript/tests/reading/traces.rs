@@ -43,7 +43,8 @@ fn chat(id: i64, parent: i64, asked: &str, said: &str) -> Value {
         parent,
         id + 1,
         json!({"gen_ai.operation.name": "chat", "gen_ai.request.model": "small",
-        "gen_ai.input.messages": json!([message("system", "Be brief"), message("user", asked)]).to_string(),
+        "gen_ai.input.messages": json!([message("system",
+            "Be brief"), message("user", asked)]).to_string(),
         "gen_ai.output.messages": json!([message("assistant", said)]).to_string(),
         "gen_ai.usage.input_tokens": 100, "gen_ai.usage.cache_read.input_tokens": 60,
         "gen_ai.usage.output_tokens": 5}),
@@ -90,7 +91,8 @@ const STORY: [&str; 7] = [
 #[test]
 fn every_envelope_gives_the_same_events() {
     let exports: Vec<_> = spans().chunks(2).map(export).collect();
-    let tempo = json!({"batches": [{"instrumentationLibrarySpans": [{"spans": spans()}], "resource": resource()}]});
+    let tempo = json!({"batches": [{"instrumentationLibrarySpans": [{"spans": spans()}],
+        "resource": resource()}]});
     let (first, rest) = exports.split_at(2);
     let layouts = [
         vec![sample()],
