@@ -120,8 +120,9 @@ impl Follower {
     /// Ends a turn, which makes the agent's last words its final reply.
     fn close(&mut self, turn: &mut Turn) {
         if let Some(slot) = turn.reply.take() {
-            self.slots[slot].take_if(|reply| {
-                match &reply.event.kind { EventKind::Keep { text, .. } => !worth::says_something(text), _ => false }
+            self.slots[slot].take_if(|reply| match &reply.event.kind {
+                EventKind::Keep { text, .. } => !worth::says_something(text),
+                _ => false,
             });
         }
     }

@@ -188,8 +188,7 @@ fn meta(payload: &Payload) -> Entry {
 /// A line of the oldest format, which has no events: prompts are known by their role alone.
 fn bare(item: &Payload, cleaner: &mut Cleaner) -> Option<Entry> {
     match (item.r#type.tag(), item.role.tag()) {
-        ("", _) => item.// An id that was thinned would not find its call.
-    (id.exists() && !id.tag().contains(GAP)).then(|| meta(item)),
+        ("", _) => item.id.exists().then(|| meta(item)),
         ("message", "user") => {
             let text = item.content.content();
             if text.starts_with("<environment_context>") {
@@ -213,7 +212,9 @@ fn say(text: &str, phase: Json, cleaner: &mut Cleaner) -> Option<Entry> {
 }
 
 fn call_key(id: Json) -> Option<(Key, bool)> {
-    id.exists().then(|| (native("codex call", id.tag()), !is_unique(id.tag())))
+    // An id that was thinned would not find its call.
+    (id.exists() && !id.tag().contains(GAP))
+        .then(|| (native("codex call", id.tag()), !is_unique(id.tag())))
 }
 
 fn response(item: &Payload, cleaner: &mut Cleaner) -> Option<Entry> {

@@ -147,7 +147,7 @@ fn each_convention_for_messages_is_read() {
 #[test]
 fn ids_may_be_hex_base64_or_numbers() {
     let dump = json!({"spans": [{"name": "execute_tool ping", "start_time": START * 1_000_000_000,
-        "context": {"trace_id": 1, "span_id": 1}, "status": {"status_code": "error"}, "attributes": {}}]});
+        "context": {"trace_id": 1, "span_id": 1}, "status": {"status_code": "error"}}]});
     let ids = |trace: &str, id: &str| {
         export(&[with(tool(1, 0, 2, "ping"), json!({"traceId": trace, "spanId": id}))])
     };
