@@ -1,1 +1,58 @@
-//! The cortexel command.
+//! The `cortexel` command: it translates arguments into calls on the runtime, and shows results.
+
+mod args;
+mod play;
+mod progress;
+mod show;
+
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+};
+
+use clap::Parser;
+use serde::Serialize;
+
+use crate::args::{Cli, Command};
+
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+
+/// Runs one command line, program name first, and returns its exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { WRONG_USAGE } else { DONE };
+        }
+    };
+    let output = Output { json: cli.json };
+    let result = match cli.command {
+        Command::Run(run) => play::run(run, &output),
+        Command::Replay(replay) => play::replay(replay, &output),
+    };
+    result.unwrap_or_else(|error| {
+        let message = format!("{error:#}");
+        let _ = writeln!(io::stderr(), "error: {}", show::printable(&message));
+        let _ = output.print(&serde_json::json!({ "error": message }), String::new);
+        FAILED
+    })
+}
+
+/// Standard output, which gets either one JSON value or text for a person.
+struct Output {
+    json: bool,
+}
+
+impl Output {
+    fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
+        let text = if self.json { serde_json::to_string(value)? + "\n" } else { text() };
+        match io::stdout().lock().write_all(text.as_bytes()) {
+            // The reader, such as `head`, has all that it wants.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => Ok(written?),
+        }
+    }
+}

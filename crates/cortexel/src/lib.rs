@@ -1,1 +1,60 @@
-//! A headless ECS runtime for agent memory and working state.
+//! A headless runtime for an agent's memory and for the working state of the person beside it.
+//!
+//! A [`Runtime`] holds one `bevy_ecs` world and is safe to share between threads.
+//!
+//! ```
+//! use cortexel::{ManualClock, NewMemory, Runtime, Signals};
+//!
+//! let clock = ManualClock::new(1_780_000_000.0)?;
+//! let runtime = Runtime::builder().clock(clock.clone()).in_memory()?;
+//!
+//! let id = runtime.deposit("The hero's rim light stays at 5600 K")?;
+//! runtime.deposit(NewMemory::new("Deliver in ACEScg").floor(0.9))?;
+//!
+//! clock.advance(6.0 * 3600.0)?;
+//! let hits = runtime.query("how warm is the rim light?", 1)?;
+//! assert_eq!(hits[0].id, id);
+//! assert!((hits[0].utility - 0.5).abs() < 1e-9);
+//!
+//! let state = runtime.observe("shot 40", Some("Make the fill softer"), Signals::default())?;
+//! assert_eq!(state.burnout.name(), "green");
+//! # Ok::<(), cortexel::Error>(())
+//! ```
+//!
+//! `examples/plugin.rs` adds a plugin with its own input, component and system.
+
+mod builder;
+mod clock;
+mod error;
+mod memories;
+mod observe;
+mod play;
+mod plugins;
+mod preset;
+mod recording;
+mod replay;
+pub mod report;
+mod runtime;
+mod scene;
+mod waker;
+mod writer;
+
+pub use bevy_app;
+pub use bevy_ecs;
+pub use cortexel_cognition as cognition;
+pub use cortexel_core as core;
+pub use cortexel_memory as memory;
+
+pub use builder::Builder;
+pub use clock::ManualClock;
+pub use cortexel_cognition::{Signals, State};
+pub use cortexel_core::{Envelope, Id, Settings, StateHash, Time};
+pub use cortexel_memory::{Hit, Memory, MemoryState, Record, SleepReport};
+pub use error::{Error, Position, Result};
+pub use memories::{NewMemory, Query};
+pub use observe::{Correction, person};
+pub use play::{PlayOptions, Played, Progress, Recalled, Skipped, Timing};
+pub use plugins::{CortexelPlugins, Embedder};
+pub use preset::parse_setting;
+pub use runtime::Runtime;
+pub use scene::Scene;

@@ -32,7 +32,7 @@ pub use state::{Archived, Census, Consolidated, MemoryState, Staged, StateCounts
 pub use trigger::{SleepLedger, sleep_due};
 pub use utility::Utility;
 pub use vector::Vector;
-pub use view::{Memory, memories};
+pub use view::{Memory, in_deposit_order, memories};
 
 /// Adds memories, their inputs and the sleep pass.
 pub struct MemoryPlugin;

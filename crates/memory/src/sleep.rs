@@ -72,7 +72,7 @@ impl Consolidate {
         }
         let staged = world.try_query_filtered::<(&Deposited, &Id), With<Staged>>();
         staged.map_or_else(Vec::new, |mut staged| {
-            in_deposit_order(staged.iter(world).map(|(it, &id)| (it.ordinal, id)).collect())
+            by_ordinal(staged.iter(world).map(|(it, &id)| (it.ordinal, id)).collect())
         })
     }
 }
@@ -93,7 +93,7 @@ impl Input for Consolidate {
     }
 }
 
-fn in_deposit_order(mut memories: Vec<(u64, Id)>) -> Vec<Id> {
+fn by_ordinal(mut memories: Vec<(u64, Id)>) -> Vec<Id> {
     memories.sort_unstable();
     memories.into_iter().map(|(_, id)| id).collect()
 }
@@ -132,7 +132,7 @@ fn move_faded(
         }
         pruned.push((deposited.ordinal, id));
     });
-    (pass.pruned, pass.staged) = (in_deposit_order(pruned), in_deposit_order(staged));
+    (pass.pruned, pass.staged) = (by_ordinal(pruned), by_ordinal(staged));
 }
 
 /// Runs after the faded have left, so that one pass never both revives and prunes a memory.
@@ -150,7 +150,7 @@ fn revive_attended(
             revived.push((deposited.ordinal, id));
         }
     }
-    pass.revived = in_deposit_order(revived);
+    pass.revived = by_ordinal(revived);
 }
 
 fn wake(

@@ -70,12 +70,17 @@ impl Deref for Memory {
     }
 }
 
-/// Every memory in deposit order, each read as the iterator reaches it.
-pub fn memories(world: &World, now: Time) -> impl DoubleEndedIterator<Item = Memory> {
+/// The entity of every memory, in deposit order.
+pub fn in_deposit_order(world: &World) -> impl DoubleEndedIterator<Item = Entity> + use<> {
     let mut all = Vec::new();
     if let Some(mut query) = world.try_query::<(&Deposited, Entity)>() {
         all.extend(query.iter(world).map(|(deposited, entity)| (deposited.ordinal, entity)));
     }
     all.sort_unstable_by_key(|&(ordinal, _)| ordinal);
-    all.into_iter().filter_map(move |(_, entity)| Memory::read(world, entity, now))
+    all.into_iter().map(|(_, entity)| entity)
+}
+
+/// Every memory in deposit order, each read as the iterator reaches it.
+pub fn memories(world: &World, now: Time) -> impl DoubleEndedIterator<Item = Memory> {
+    in_deposit_order(world).filter_map(move |entity| Memory::read(world, entity, now))
 }

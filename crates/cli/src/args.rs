@@ -1,0 +1,74 @@
+//! The command line. These comments are the text of `--help`.
+
+use std::{num::NonZero, path::PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use cortexel::{Time, parse_setting};
+use serde_json::Value;
+
+/// A runtime for an agent's memory and for the working state of the person beside it
+#[derive(Parser)]
+#[command(name = "cortexel", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON value on standard output, and nothing else
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a scene
+    Run(Run),
+    /// Replay Claude Code transcripts, Codex rollouts, OpenTelemetry traces or recordings
+    Replay(Replay),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A .ron scene
+    pub scene: PathBuf,
+    #[command(flatten)]
+    pub play: Play,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Files, or folders to search; the format of each file is detected
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Leave out a project: a path, a glob or a folder's name (repeatable)
+    #[arg(long, value_name = "PROJECT")]
+    pub exclude: Vec<String>,
+    #[command(flatten)]
+    pub play: Play,
+}
+
+#[derive(Args)]
+pub struct Play {
+    /// Start from a preset: default, moneta or a .ron file of settings
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<String>,
+    /// Change a setting; this wins over presets, scenes and recordings (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    pub set: Vec<(String, Value)>,
+    /// Use at most this many threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<usize>>,
+    /// Stop at this time, such as 2026-03-09T14:30 (UTC unless it has an offset) or Unix seconds
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<Time>,
+    /// Record every input to a file that `replay` turns into the same world
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Check the 26 cognition invariants at every exchange, and fail if one is broken
+    #[arg(long, alias = "check-invariants")]
+    pub check: bool,
+    /// Show every item of each list, not only the first few
+    #[arg(long)]
+    pub all: bool,
+    /// With --json, add the wall time of a scene's generators
+    #[arg(long)]
+    pub timings: bool,
+}

@@ -1,0 +1,253 @@
+//! The runtime's memory operations.
+
+use cortexel_core::{Envelope, Id, Time};
+use cortexel_index::{IndexError, worth_threads};
+use cortexel_memory::{
+    Census, Consolidate, Deposit, Hit, Memory, MemoryError, Recall, Record, SetFloor,
+    SignalAttention, Sleep, SleepReport, Vector, check_floors, next_ordinal,
+};
+use rayon::prelude::*;
+
+use crate::{Embedder, Result, Runtime};
+
+/// Texts from which embedding them on the pool pays.
+const PARALLEL_EMBEDDING: usize = 256;
+
+/// A memory to deposit. Text alone converts into one.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct NewMemory {
+    /// Its text and labels.
+    pub record: Record,
+    /// Its vector; without one, the text is embedded.
+    pub embedding: Option<Vec<f32>>,
+    /// Its protected floor, in 0..=1.
+    pub floor: f64,
+}
+
+impl NewMemory {
+    /// An unprotected memory of this text.
+    pub fn new(payload: impl Into<String>) -> Self {
+        Self { record: Record { payload: payload.into(), ..Record::default() }, ..Self::default() }
+    }
+
+    /// Gives it your own vector. The first deposit fixes the length of all.
+    pub fn embedding(mut self, vector: impl Into<Vec<f32>>) -> Self {
+        self.embedding = Some(vector.into());
+        self
+    }
+
+    /// Keeps its utility from falling below `floor`. A memory with any floor is never pruned.
+    pub fn floor(mut self, floor: f64) -> Self {
+        self.floor = floor;
+        self
+    }
+
+    /// Checks it and gives it a vector, all of which needs no lock.
+    pub(crate) fn prepare(self, embedder: Embedder) -> Result<Prepared> {
+        Record::check_text(&self.record.payload)?;
+        let vector = match self.embedding {
+            Some(values) => Vector::new(values)?,
+            None => embedder.embed(&self.record.payload)?,
+        };
+        Ok(Prepared { record: self.record, vector, floor: self.floor })
+    }
+}
+
+impl<T: Into<String>> From<T> for NewMemory {
+    fn from(payload: T) -> Self {
+        Self::new(payload)
+    }
+}
+
+pub(crate) struct Prepared {
+    record: Record,
+    vector: Vector,
+    floor: f64,
+}
+
+impl Prepared {
+    pub fn into_input(self, id: Id, time: Time) -> Envelope {
+        let dimension = self.vector.values().len() as u32;
+        let deposit = Deposit { id, floor: self.floor, dimension };
+        Envelope::new(time, deposit).with(self.record).with(self.vector)
+    }
+}
+
+/// What to look for: text, or a vector as long as the stored ones.
+#[derive(Clone, Copy, Debug)]
+pub enum Query<'a> {
+    /// Words, which the runtime embeds.
+    Text(&'a str),
+    /// Your own vector.
+    Vector(&'a [f32]),
+}
+
+impl<'a> From<&'a str> for Query<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a> From<&'a [f32]> for Query<'a> {
+    fn from(vector: &'a [f32]) -> Self {
+        Self::Vector(vector)
+    }
+}
+
+impl<'a, const N: usize> From<&'a [f32; N]> for Query<'a> {
+    fn from(vector: &'a [f32; N]) -> Self {
+        Self::Vector(vector)
+    }
+}
+
+impl Runtime {
+    /// Adds a volatile memory of utility 1, and returns its id.
+    pub fn deposit(&self, memory: impl Into<NewMemory>) -> Result<Id> {
+        Ok(self.deposit_many([memory])?[0])
+    }
+
+    /// Adds memories, all or none, and returns their ids in order.
+    pub fn deposit_many(
+        &self,
+        memories: impl IntoIterator<Item = impl Into<NewMemory>>,
+    ) -> Result<Vec<Id>> {
+        let memories: Vec<NewMemory> = memories.into_iter().map(Into::into).collect();
+        let embedder = self.embedder();
+        let prepare = |memory: NewMemory| memory.prepare(embedder);
+        let prepared: Vec<_> = if memories.len() < PARALLEL_EMBEDDING {
+            memories.into_iter().map(prepare).collect()
+        } else {
+            self.pool()?.install(|| memories.into_par_iter().map(prepare).collect())
+        };
+        let prepared = prepared.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut lengths = prepared.iter().map(|memory| memory.vector.values().len());
+        if let Some(expected) = lengths.next()
+            && let Some(found) = lengths.find(|&length| length != expected)
+        {
+            return Err(MemoryError::from(IndexError::WrongDimension { expected, found }).into());
+        }
+
+        self.write(|writer| {
+            check_floors(writer.world(), prepared.iter().map(|memory| memory.floor))?;
+            // Ids follow from the inputs, so equal calls give equal worlds; the text keeps two
+            // worlds on one manual clock from sharing ids.
+            let id = |(memory, ordinal): (&Prepared, u64)| {
+                let text = Id::named("memory", &memory.record.payload);
+                text.child(writer.now.unix().to_bits()).child(ordinal)
+            };
+            let ids: Vec<_> = prepared.iter().zip(next_ordinal(writer.world())..).map(id).collect();
+            let inputs =
+                prepared.into_iter().zip(&ids).map(|(it, &id)| it.into_input(id, writer.now));
+            writer.apply(inputs.collect())?;
+            Ok(ids)
+        })
+    }
+
+    /// The `limit` best memories in any state, best first. The search is exact, and it does not
+    /// count as attention.
+    pub fn query<'a>(&self, query: impl Into<Query<'a>>, limit: usize) -> Result<Vec<Hit>> {
+        self.query_at(query.into(), limit, self.now())
+    }
+
+    pub(crate) fn query_at(&self, query: Query, limit: usize, now: Time) -> Result<Vec<Hit>> {
+        let embedded;
+        let vector = match query {
+            Query::Vector(vector) => vector,
+            Query::Text(text) => {
+                Record::check_text(text)?;
+                embedded = self.embedder().embed(text)?;
+                embedded.values()
+            }
+        };
+        Ok(self.recall(vector, vector.len(), limit, now)?.pop().unwrap_or_default())
+    }
+
+    /// What [`query`](Self::query) returns for each row of a row-major matrix, in less time.
+    pub fn query_many(
+        &self,
+        matrix: &[f32],
+        dimension: usize,
+        limit: usize,
+    ) -> Result<Vec<Vec<Hit>>> {
+        self.recall(matrix, dimension, limit, self.now())
+    }
+
+    fn recall(
+        &self,
+        matrix: &[f32],
+        dimension: usize,
+        limit: usize,
+        now: Time,
+    ) -> Result<Vec<Vec<Hit>>> {
+        self.read(|world| {
+            let rows = world.resource::<Census>().states.total() as usize;
+            if rows > 0 {
+                self.shared.last_read.store(Some(self.now()));
+            }
+            let is_large = worth_threads(rows, dimension, matrix.len() / dimension.max(1));
+            let pool = is_large.then(|| self.pool()).transpose()?;
+            Ok(Recall { world, now, limit, pool }.run(matrix, dimension)?)
+        })?
+    }
+
+    /// Queues attention for the next sleep pass, which adds each weight to its memory's utility.
+    /// An unknown id is passed over.
+    pub fn signal_attention(&self, weights: impl IntoIterator<Item = (Id, f64)>) -> Result<()> {
+        let weights = weights.into_iter().collect();
+        self.write(|writer| writer.apply_now(SignalAttention { weights }))
+    }
+
+    /// Runs a sleep pass now, and reports exactly what it moved.
+    pub fn run_sleep_pass(&self) -> Result<SleepReport> {
+        self.write(|writer| {
+            writer.apply_now(Sleep {})?;
+            Ok(writer.world().resource::<SleepReport>().clone())
+        })
+    }
+
+    /// Whether working memory is full, or has been quiet for `memory.idle_seconds`. This is for
+    /// hosts that turn `memory.auto_sleep` off.
+    pub fn sleep_due(&self) -> Result<bool> {
+        self.read(|world| {
+            cortexel_memory::sleep_due(world, self.now(), self.shared.last_read.load())
+        })
+    }
+
+    /// The memories that a pass chose for the cold tier and that have not reached it.
+    pub fn consolidation_manifest(&self) -> Result<Vec<Memory>> {
+        self.read(|world| {
+            let read = |id: Id| Memory::read(world, id.entity(world)?, self.now());
+            Consolidate::manifest(world).into_iter().filter_map(read).collect()
+        })
+    }
+
+    /// Protects a memory with a floor in 0..=1. An archived one returns to working memory.
+    pub fn pin(&self, id: Id, floor: f64) -> Result<()> {
+        self.write(|writer| writer.apply_now(SetFloor { id, floor }))
+    }
+
+    /// Removes a memory's floor, which frees its place in the quota and lets it fade.
+    pub fn unpin(&self, id: Id) -> Result<()> {
+        self.pin(id, 0.0)
+    }
+
+    /// The memory with this id, as it is now.
+    pub fn get(&self, id: Id) -> Result<Option<Memory>> {
+        self.read(|world| Memory::read(world, id.entity(world)?, self.now()))
+    }
+
+    /// Every memory as it is now, in deposit order.
+    pub fn memories(&self) -> Result<Vec<Memory>> {
+        self.read(|world| cortexel_memory::memories(world, self.now()).collect())
+    }
+
+    /// How many memories there are, in every state.
+    pub fn memory_count(&self) -> Result<u64> {
+        self.read(|world| world.resource::<Census>().states.total())
+    }
+
+    pub(crate) fn embedder(&self) -> Embedder {
+        *self.shared.engine.read().world().resource()
+    }
+}

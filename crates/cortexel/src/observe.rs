@@ -1,0 +1,93 @@
+//! The runtime's cognition operations.
+
+use bevy_ecs::world::World;
+use cortexel_cognition::{
+    Burnout, Correct, Energy, Exchange, Momentum, Prompt, Signals, State, Stream, Wording,
+    recent_prompts,
+};
+use cortexel_core::{Envelope, Id, InputError, OpenSession, SessionInfo};
+use serde::Deserialize;
+
+use crate::{Result, Runtime, writer::Writer};
+
+/// The stream of state that all transcripts feed, and scenes unless they name another person.
+pub fn person() -> Id {
+    Id::named("person", "")
+}
+
+/// How a person says they really are. What is left out keeps its estimate.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Correction {
+    /// Their momentum.
+    pub momentum: Option<Momentum>,
+    /// Their burnout.
+    pub burnout: Option<Burnout>,
+    /// Their energy.
+    pub energy: Option<Energy>,
+}
+
+impl Correction {
+    pub(crate) fn into_input(self, id: Id, stream: Id) -> Correct {
+        Correct { id, stream, momentum: self.momentum, burnout: self.burnout, energy: self.energy }
+    }
+}
+
+fn next_observation(world: &World, stream: Id) -> Id {
+    stream.child(stream.get::<Stream>(world).map_or(0, |stream| stream.observations))
+}
+
+fn state_after(writer: &mut Writer, id: Id, inputs: Vec<Envelope>) -> Result<State> {
+    writer.apply(inputs)?;
+    let state = State::of_observation(writer.world(), id);
+    Ok(state.ok_or(InputError::Unknown { what: "observation", id })?)
+}
+
+impl Runtime {
+    /// The id of the session that [`observe`](Self::observe) calls `name`, and so of its stream.
+    pub fn session_id(name: &str) -> Id {
+        Id::named("session", name)
+    }
+
+    /// Takes one exchange in `session`, which is one stream of state, and returns the new state.
+    /// Signals that are given are used as they are, and the rest are measured. No memory is made.
+    pub fn observe(&self, session: &str, text: Option<&str>, signals: Signals) -> Result<State> {
+        signals.validate()?;
+        let stream = Self::session_id(session);
+        self.write(|writer| {
+            let (world, mut inputs) = (writer.world(), Vec::new());
+            if stream.entity(world).is_none() {
+                let info = SessionInfo { name: session.to_owned(), ..SessionInfo::default() };
+                inputs.push(
+                    Envelope::new(writer.now, OpenSession { id: stream, agent: None }).with(info),
+                );
+            }
+            let id = next_observation(world, stream);
+            let wording = text.map(|text| Wording::of(text, recent_prompts(world, stream)));
+            let exchange = Exchange { wording, signals, ..Exchange::new(id, stream, stream) };
+            let exchange = Envelope::new(writer.now, exchange);
+            inputs.push(text.into_iter().map(Prompt::excerpt).fold(exchange, Envelope::with));
+            state_after(writer, id, inputs)
+        })
+    }
+
+    /// The present state of a stream: a [session](Self::session_id), or the [`person`].
+    pub fn state(&self, stream: Id) -> Result<Option<State>> {
+        self.read(|world| State::of_stream(world, stream))
+    }
+
+    /// Sets a stream's levels in one step, whatever was estimated.
+    pub fn correct(&self, stream: Id, correction: Correction) -> Result<State> {
+        self.write(|writer| {
+            if stream != person() {
+                stream.require::<Stream>(writer.world(), "session")?;
+            }
+            let id = next_observation(writer.world(), stream);
+            state_after(
+                writer,
+                id,
+                vec![Envelope::new(writer.now, correction.into_input(id, stream))],
+            )
+        })
+    }
+}

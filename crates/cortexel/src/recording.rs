@@ -1,0 +1,177 @@
+//! Cortexel's own recordings: a header, then one accepted input a line, as JSON.
+
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    fs::{File, OpenOptions},
+    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use bevy_ecs::world::World;
+use cortexel_core::{CodecError, Context, Descriptions, Envelope, InputKinds, Time};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{Error, Result};
+
+const VERSION: u64 = 1;
+const SIGNATURE: &str = r#"{"cortexel_recording":"#;
+
+#[derive(Deserialize)]
+struct Header {
+    cortexel_recording: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<'a> {
+    seq: u64,
+    time: Time,
+    kind: Cow<'a, str>,
+    body: Box<RawValue>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    content: BTreeMap<Cow<'a, str>, Box<RawValue>>,
+}
+
+impl Line<'_> {
+    fn of(
+        world: &World,
+        seq: u64,
+        Envelope { input, context }: &Envelope,
+    ) -> Result<Self, CodecError> {
+        let descriptions = world.resource::<Descriptions>();
+        let content = context.content.iter().map(|part| {
+            descriptions.encode_content(part.as_ref()).map(|(name, json)| (name.into(), json))
+        });
+        let (kind, body, content) =
+            (input.kind().into(), input.to_json()?, content.collect::<Result<_, _>>()?);
+        Ok(Self { seq, time: context.time, kind, body, content })
+    }
+
+    fn into_envelope(
+        self,
+        kinds: &InputKinds,
+        descriptions: &Descriptions,
+    ) -> Result<Envelope, CodecError> {
+        let content =
+            self.content.iter().map(|(name, json)| descriptions.decode_content(name, json.get()));
+        let context = Context { time: self.time, content: content.collect::<Result<_, _>>()? };
+        Ok(Envelope { input: kinds.decode(&self.kind, self.body.get())?, context })
+    }
+}
+
+pub(crate) struct Recorder {
+    pub path: PathBuf,
+    /// Opened with the first write, so that a run that fails to start replaces nothing.
+    file: Option<BufWriter<File>>,
+    written: u64,
+}
+
+impl Recorder {
+    pub fn create(path: PathBuf) -> Result<Self> {
+        if path.is_file() {
+            let mut start = Vec::new();
+            File::open(&path)
+                .and_then(|file| file.take(SIGNATURE.len() as u64).read_to_end(&mut start))
+                .map_err(Error::io("read", &path))?;
+            if !SIGNATURE.as_bytes().starts_with(&start) {
+                let path = path.display();
+                return Err(Error::Invalid(format!(
+                    "{path} is not a recording, so it is not replaced"
+                )));
+            }
+        }
+        Ok(Self { path, file: None, written: 0 })
+    }
+
+    fn file(&mut self) -> io::Result<&mut BufWriter<File>> {
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => {
+                let mut options = OpenOptions::new();
+                // It holds a person's prompts.
+                #[cfg(unix)]
+                std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+                let file = options.write(true).create(true).truncate(true).open(&self.path)?;
+                let mut file = BufWriter::with_capacity(1 << 16, file);
+                writeln!(file, "{SIGNATURE}{VERSION}}}")?;
+                file
+            }
+        };
+        Ok(self.file.insert(file))
+    }
+
+    pub fn append(&mut self, world: &World, inputs: &[Envelope]) -> Result<()> {
+        let appended = inputs.iter().try_for_each(|input| {
+            self.written += 1;
+            let line = Line::of(world, self.written, input).map_err(io::Error::other)?;
+            let file = self.file()?;
+            serde_json::to_writer(&mut *file, &line)?;
+            file.write_all(b"\n")
+        });
+        appended.map_err(Error::io("record to", &self.path))
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.file().and_then(Write::flush).map_err(Error::io("record to", &self.path))
+    }
+}
+
+/// Reads a recording line by line.
+pub(crate) struct RecordingReader {
+    pub path: PathBuf,
+    pub line: u64,
+    pub bytes_read: u64,
+    pub bytes_total: u64,
+    reader: BufReader<File>,
+    buffer: Vec<u8>,
+    kinds: InputKinds,
+    descriptions: Descriptions,
+}
+
+impl RecordingReader {
+    pub fn open(path: &Path, world: &World) -> Result<Self> {
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        let mut this = Self {
+            path: path.to_owned(),
+            line: 0,
+            bytes_read: 0,
+            bytes_total: file.metadata().map_err(Error::io("read", path))?.len(),
+            reader: BufReader::with_capacity(1 << 16, file),
+            buffer: Vec::new(),
+            kinds: world.resource::<InputKinds>().clone(),
+            descriptions: world.resource::<Descriptions>().clone(),
+        };
+        this.advance()?;
+        let header = this.buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&this.buffer);
+        let problem = match serde_json::from_slice(header) {
+            Ok(Header { cortexel_recording: VERSION }) => return Ok(this),
+            Ok(Header { cortexel_recording: found }) => {
+                format!("is a recording of version {found}, and this release reads {VERSION}")
+            }
+            Err(error) => format!("has a damaged header: {error}"),
+        };
+        Err(Error::Invalid(format!("{} {problem}", path.display())))
+    }
+
+    /// Moves to the next line that is not blank.
+    fn advance(&mut self) -> Result<bool> {
+        loop {
+            self.buffer.clear();
+            let read = self.reader.read_until(b'\n', &mut self.buffer);
+            self.bytes_read += read.map_err(Error::io("read", &self.path))? as u64;
+            self.line += 1;
+            if self.buffer.is_empty() || !self.buffer.trim_ascii().is_empty() {
+                return Ok(!self.buffer.is_empty());
+            }
+        }
+    }
+
+    /// The next line's input, or why it has none; `None` at the end.
+    pub fn next(&mut self) -> Result<Option<Result<Envelope, CodecError>>> {
+        Ok(self.advance()?.then(|| {
+            serde_json::from_slice::<Line>(&self.buffer)?
+                .into_envelope(&self.kinds, &self.descriptions)
+        }))
+    }
+}

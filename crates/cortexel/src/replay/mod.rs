@@ -1,0 +1,108 @@
+//! Replays transcripts and recordings into the world, merged by time.
+
+mod recorded;
+mod returns;
+mod transcripts;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use cortexel_core::Time;
+use cortexel_memory::MemorySettings;
+
+use self::{recorded::Recorded, transcripts::Transcripts};
+use crate::{Error, PlayOptions, Played, Result, Runtime, Skipped};
+
+/// Events in order, waiting for their turn.
+trait Feed {
+    fn next_time(&self) -> Option<Time>;
+
+    /// Gives the world its next event, and some more of those up to `through`.
+    fn feed(&mut self, through: Option<Time>, skipped: &mut Vec<Skipped>) -> Result<()>;
+
+    /// The work done and the work in all.
+    fn progress(&self) -> (u64, u64);
+}
+
+impl Runtime {
+    /// Replays Claude Code transcripts, Codex rollouts, OpenTelemetry traces and Cortexel
+    /// recordings: files or folders, in any mix. What the world already holds is not added again.
+    pub fn replay(&self, paths: &[impl AsRef<Path>], options: &PlayOptions) -> Result<Played> {
+        let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
+        let progress = |done, total| options.report("reading", done, total);
+        let (exclude, latest) = (options.exclude.clone(), self.latest_allowed().unix());
+        let reading = self.pool()?.install(|| {
+            let options =
+                cortexel_transcript::Options { exclude, latest, progress: Some(&progress) };
+            cortexel_transcript::read(&paths, &options)
+        })?;
+        self.refuse_to_read_own_recording(&reading.recordings)?;
+
+        let mut played = Played {
+            files: (reading.files.len() + reading.recordings.len()) as u64,
+            skipped: reading
+                .skipped
+                .iter()
+                .map(|it| Skipped::new(&it.file, it.line, &it.reason))
+                .collect(),
+            redactions: reading.redactions,
+            excluded_sessions: reading.excluded_sessions,
+            ..Played::default()
+        };
+        let mut recordings = Vec::new();
+        for path in &reading.recordings {
+            match Recorded::open(self, path, &mut played.skipped) {
+                Ok(recorded) => recordings.push(recorded),
+                Err(error) if paths.contains(path) => return Err(error),
+                Err(error) => played.skipped.push(Skipped::new(path, 0, error)),
+            }
+        }
+        let mut transcripts = Transcripts::new(self, &reading)?;
+        let mut feeds: Vec<_> = recordings.iter_mut().map(|it| it as &mut dyn Feed).collect();
+        feeds.push(&mut transcripts);
+
+        if merge(&mut feeds, options, &mut played.skipped)? {
+            // A transcript ends in silence, so the pass that silence brings is part of it.
+            let idle = self.read(|world| world.resource::<MemorySettings>().idle_seconds)?;
+            self.fade_until(options.until.or(transcripts.last_added.map(|last| last.plus(idle))))?;
+        }
+        played.skipped.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        Ok(played)
+    }
+
+    fn refuse_to_read_own_recording(&self, recordings: &[PathBuf]) -> Result<()> {
+        let recorder = self.shared.recorder.lock();
+        let own = recorder.as_ref().and_then(|recorder| fs::canonicalize(&recorder.path).ok());
+        match recordings.iter().find(|path| own.is_some() && fs::canonicalize(path).ok() == own) {
+            Some(path) => Err(Error::Invalid(format!(
+                "{} is being replayed, so it cannot be recorded to",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Feeds the world in order of time, and says whether every event was reached.
+fn merge(
+    feeds: &mut [&mut dyn Feed],
+    options: &PlayOptions,
+    skipped: &mut Vec<Skipped>,
+) -> Result<bool> {
+    loop {
+        let heads =
+            || feeds.iter().enumerate().filter_map(|(at, feed)| Some((feed.next_time()?, at)));
+        let Some((time, first)) = heads().min() else { return Ok(true) };
+        if options.is_past_the_end(time) {
+            return Ok(false);
+        }
+        let others = heads().filter(|&(_, at)| at != first).map(|(time, _)| time);
+        let through = others.chain(options.until).min();
+        feeds[first].feed(through, skipped)?;
+        let progress = feeds.iter().map(|feed| feed.progress());
+        let (done, total) = progress.fold((0, 0), |sum, feed| (sum.0 + feed.0, sum.1 + feed.1));
+        options.report("replaying", done, total);
+    }
+}

@@ -1,0 +1,298 @@
+//! Turns the events of transcripts into inputs.
+//!
+//! Every id comes from an event's key, so the world itself refuses what it has seen before.
+
+use bevy_ecs::world::World;
+use cortexel_cognition::{Exchange, ExchangeKind, Neighbours, Prompt, Wording};
+use cortexel_core::{
+    AddAgent, AgentInfo, CallOutcome, Describe, EndToolCall, Envelope, Id, InputError, OpenSession,
+    RecordInterrupt, RecordModelCall, SessionInfo, StartToolCall, Time, Tokens, ToolError,
+    ToolTarget,
+};
+use cortexel_memory::{Citation, MemoryKind, Record, SignalAttention};
+use cortexel_transcript::{Event, EventKind, KeepKind, Outcome, Reading, ToolEnd};
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::{
+    Feed,
+    returns::{Returns, Terms},
+};
+use crate::{
+    Embedder, NewMemory, Result, Runtime, Skipped, memories::Prepared, person, play::CHUNK,
+};
+
+pub(super) struct Transcripts<'a> {
+    runtime: &'a Runtime,
+    reading: &'a Reading,
+    fed: usize,
+    /// The time of the last event that was new to the world.
+    pub last_added: Option<Time>,
+    /// The agents, sessions and calls for which an input has been made.
+    introduced: HashSet<Id>,
+    /// By session; parallel windows each keep their own topic.
+    neighbours: HashMap<usize, Neighbours>,
+    last_speaker: Option<usize>,
+    /// By project.
+    returns: HashMap<Option<&'a str>, Returns>,
+    inputs: Vec<Envelope>,
+}
+
+/// The work on an event's text, which is done in parallel and outside the lock.
+#[derive(Default)]
+struct Digest {
+    terms: Terms,
+    memory: Option<Result<Prepared>>,
+}
+
+fn time_of(event: &Event) -> Time {
+    Time::default().plus(event.time)
+}
+
+/// What the person typed in this event, if it is their turn.
+fn turn_of(event: &Event) -> Option<(ExchangeKind, &str)> {
+    match &event.kind {
+        EventKind::Prompt { text } => Some((ExchangeKind::Prompt, text)),
+        EventKind::ToolEnd(ToolEnd { reason: Some(text), .. }) => {
+            Some((ExchangeKind::Refusal, text))
+        }
+        _ => None,
+    }
+}
+
+fn digest(reading: &Reading, event: &Event, embedder: Embedder) -> Digest {
+    let EventKind::Keep { kind, text } = &event.kind else {
+        let terms = turn_of(event).map(|(_, text)| Terms::of(text));
+        return Digest { terms: terms.unwrap_or_default(), memory: None };
+    };
+    let (kind, tag, source) = match kind {
+        KeepKind::Instruction => (MemoryKind::Task, "instruction", "user"),
+        KeepKind::Refusal => (MemoryKind::Feedback, "refusal", "user"),
+        KeepKind::Answer => (MemoryKind::Context, "answer", "user"),
+        KeepKind::Reply => (MemoryKind::Summary, "reply", "ai"),
+    };
+    let session = &reading.sessions[event.session];
+    let record = Record {
+        payload: text.clone(),
+        kind,
+        tags: vec![tag.to_owned()],
+        scope: session.project.clone(),
+        session: Some(session.name.clone()),
+        source: Some(source.to_owned()),
+        ..Record::default()
+    };
+    let memory = NewMemory { record, ..NewMemory::default() }.prepare(embedder);
+    Digest { terms: Terms::of(text), memory: Some(memory) }
+}
+
+impl<'a> Transcripts<'a> {
+    pub fn new(runtime: &'a Runtime, reading: &'a Reading) -> Result<Self> {
+        let projects =
+            reading.sessions.iter().map(|it| (it.project.as_deref(), Returns::default()));
+        let mut returns: HashMap<_, _> = projects.collect();
+        if !returns.is_empty() {
+            runtime.read(|world| seed_returns(world, &mut returns))?;
+        }
+        let (introduced, neighbours, inputs) = Default::default();
+        let (fed, last_added, last_speaker) = Default::default();
+        Ok(Self {
+            runtime,
+            reading,
+            fed,
+            last_added,
+            introduced,
+            neighbours,
+            last_speaker,
+            returns,
+            inputs,
+        })
+    }
+
+    fn plan(&mut self, world: &World, event: &'a Event, digest: Digest) -> Result<()> {
+        let (id, time) = (Id::from_u128(event.key), time_of(event));
+        let session = self.introduce_session(world, event.session, time);
+        let agent = Some(self.introduce_agent(world, event.session, event.agent, time));
+        match &event.kind {
+            EventKind::Prompt { .. } => {}
+            EventKind::Interrupt => {
+                self.inputs.push(Envelope::new(time, RecordInterrupt { id, session }))
+            }
+            EventKind::ToolStart(start) => {
+                let id = Id::from_u128(start.call);
+                self.introduced.insert(id);
+                let call = StartToolCall { id, session, agent, name: start.name.clone() };
+                let target =
+                    ToolTarget { target: start.target.clone(), changes: start.changed.clone() };
+                self.inputs.push(Envelope::new(time, call).with(target));
+            }
+            EventKind::ToolEnd(end) => {
+                let call = EndToolCall { id: Id::from_u128(end.call), outcome: outcome_of(end) };
+                let error = end.excerpt.iter().map(|it| ToolError { excerpt: it.clone() });
+                self.inputs.push(error.fold(Envelope::new(time, call), Envelope::with));
+            }
+            EventKind::ModelCall(call) => {
+                let cortexel_transcript::Tokens { input, output, cache_read, cache_write } =
+                    call.tokens;
+                let tokens = Tokens { input, output, cache_read, cache_write };
+                let call =
+                    RecordModelCall { id, session, agent, model: call.model.clone(), tokens };
+                self.inputs.push(Envelope::new(time, call));
+            }
+            EventKind::Keep { .. } => {
+                if let Some(memory) = digest.memory.filter(|_| id.entity(world).is_none()) {
+                    self.returns_of(event).add(id, &digest.terms);
+                    let file = self.reading.files[event.file].path.file_name().unwrap_or_default();
+                    let citation = Citation { file: file.display().to_string(), line: event.line };
+                    self.inputs.push(memory?.into_input(id, time).with(citation));
+                }
+            }
+        }
+        if let Some((kind, text)) = turn_of(event) {
+            let wording = Some(self.wording(event.session, text));
+            // A refusal's key may be that of its call.
+            let id = id.child(0);
+            if id.entity(world).is_none() {
+                let exchange = Exchange { kind, wording, ..Exchange::new(id, session, person()) };
+                self.inputs.push(Envelope::new(time, exchange).with(Prompt::excerpt(text)));
+                let weights = self.returns_of(event).of(&digest.terms);
+                if !weights.is_empty() {
+                    self.inputs.push(Envelope::new(time, SignalAttention { weights }));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn returns_of(&mut self, event: &Event) -> &mut Returns {
+        self.returns.entry(self.reading.sessions[event.session].project.as_deref()).or_default()
+    }
+
+    /// A session's first prompt is compared with what the person last said anywhere.
+    fn wording(&mut self, session: usize, text: &str) -> Wording {
+        let before = self.last_speaker.replace(session);
+        if !self.neighbours.contains_key(&session) {
+            let inherited = before.and_then(|before| self.neighbours.get(&before)).cloned();
+            self.neighbours.insert(session, inherited.unwrap_or_default());
+        }
+        self.neighbours.entry(session).or_default().read(text)
+    }
+
+    fn introduce_session(&mut self, world: &World, index: usize, time: Time) -> Id {
+        let session = &self.reading.sessions[index];
+        let id = Id::from_u128(session.key);
+        if self.introduced.insert(id) {
+            let agent = Some(self.introduce_agent(world, index, None, time));
+            let known = id.get::<SessionInfo>(world).cloned().unwrap_or_default();
+            // A sub-agent's file, read alone, knows less than the world may.
+            let info = SessionInfo {
+                name: session.name.clone(),
+                title: session.title.clone().unwrap_or_else(|| known.title.clone()),
+                project: session.project.clone().unwrap_or_else(|| known.project.clone()),
+                model: session.model.clone().unwrap_or_else(|| known.model.clone()),
+            };
+            if id.entity(world).is_none() {
+                self.inputs.push(Envelope::new(time, OpenSession { id, agent }).with(info));
+            } else if info != known {
+                self.inputs.push(Envelope::new(time, Describe { id }).with(info));
+            }
+        }
+        id
+    }
+
+    /// Introduces a sub-agent after its ancestors, or with `None` the session's own agent.
+    fn introduce_agent(
+        &mut self,
+        world: &World,
+        session: usize,
+        index: Option<usize>,
+        time: Time,
+    ) -> Id {
+        let (agents, product) = (&self.reading.agents, &self.reading.sessions[session].product);
+        let lineage = std::iter::successors(Some(index), |at| Some(agents[(*at)?].parent));
+        let id_of = |at: Option<usize>| {
+            at.map_or_else(|| Id::named("agent", product), |at| Id::from_u128(agents[at].key))
+        };
+        let strangers: Vec<_> =
+            lineage.take_while(|&at| self.introduced.insert(id_of(at))).collect();
+        for at in strangers.into_iter().rev() {
+            let agent = at.map(|at| &agents[at]);
+            let spawned_by = agent.and_then(|agent| agent.spawned_by).map(Id::from_u128);
+            let add = AddAgent {
+                id: id_of(at),
+                parent: agent.map(|agent| id_of(agent.parent)),
+                spawned_by: spawned_by
+                    .filter(|id| self.introduced.contains(id) || id.entity(world).is_some()),
+            };
+            let name = agent.map_or(product, |agent| &agent.name).clone();
+            self.inputs.push(Envelope::new(time, add).with(AgentInfo { name }));
+        }
+        id_of(index)
+    }
+}
+
+fn outcome_of(end: &ToolEnd) -> CallOutcome {
+    match end.outcome {
+        _ if !end.is_error => CallOutcome::Ok,
+        Outcome::Refused => CallOutcome::Refused,
+        Outcome::Interrupted => CallOutcome::Interrupted,
+        Outcome::Ok | Outcome::Error => CallOutcome::Failed,
+    }
+}
+
+/// Lets prompts return to what the world already holds of their projects.
+fn seed_returns(world: &World, returns: &mut HashMap<Option<&str>, Returns>) {
+    let mut by_scope: HashMap<_, _> = returns.iter_mut().map(|(&scope, it)| (scope, it)).collect();
+    for memory in cortexel_memory::in_deposit_order(world) {
+        if let (Some(&id), Some(record)) = (world.get::<Id>(memory), world.get::<Record>(memory))
+            && let Some(returns) = by_scope.get_mut(&record.scope.as_deref())
+        {
+            returns.add(id, &Terms::of(&record.payload));
+        }
+    }
+}
+
+impl Feed for Transcripts<'_> {
+    fn next_time(&self) -> Option<Time> {
+        self.reading.events.get(self.fed).map(time_of)
+    }
+
+    fn feed(&mut self, through: Option<Time>, skipped: &mut Vec<Skipped>) -> Result<()> {
+        let (runtime, reading) = (self.runtime, self.reading);
+        let waiting = reading.events[self.fed..].iter().take(CHUNK);
+        let count = waiting.take_while(|it| through.is_none_or(|end| time_of(it) <= end)).count();
+        let events = &reading.events[self.fed..][..count];
+        self.fed += count;
+
+        let embedder = runtime.embedder();
+        let digests: Vec<_> = runtime
+            .pool()?
+            .install(|| events.par_iter().map(|it| digest(reading, it, embedder)).collect());
+        let mut skip = |event: &Event, reason: &dyn ToString| {
+            skipped.push(Skipped::new(
+                &reading.files[event.file].path,
+                event.line,
+                reason.to_string(),
+            ));
+        };
+        runtime.shared.write(|writer| {
+            let mut origins = Vec::new();
+            for (event, digest) in events.iter().zip(digests) {
+                if let Err(error) = self.plan(writer.world(), event, digest) {
+                    skip(event, &error);
+                }
+                origins.resize(self.inputs.len(), event);
+            }
+            let refusals = writer.offer(std::mem::take(&mut self.inputs))?;
+            if refusals.len() < origins.len() {
+                self.last_added = events.last().map(time_of);
+            }
+            let news = refusals.iter().filter(|(_, it)| !matches!(it, InputError::Duplicate(_)));
+            news.for_each(|(at, error)| skip(origins[*at], error));
+            Ok(())
+        })
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        (self.fed as u64, self.reading.events.len() as u64)
+    }
+}

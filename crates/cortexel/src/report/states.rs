@@ -1,0 +1,54 @@
+//! How each person's state moved, and why.
+
+use std::cmp::Reverse;
+
+use bevy_ecs::world::World;
+use cortexel_cognition::{Change, Prompt, State, Stream, streams, timeline};
+use cortexel_core::{Id, SessionInfo, Time};
+use serde::Serialize;
+
+use super::Top;
+
+/// One stream of state.
+#[derive(Clone, Debug, Serialize)]
+pub struct Timeline {
+    /// The stream.
+    pub stream: Id,
+    /// The name of the session in which it last moved.
+    pub session: String,
+    /// Its state now.
+    pub state: State,
+    /// Every observation at which it changed.
+    pub moments: Vec<Moment>,
+}
+
+/// An observation at which a state changed.
+#[derive(Clone, Debug, Serialize)]
+pub struct Moment {
+    /// When.
+    pub time: Time,
+    /// The start of what the person typed.
+    pub prompt: Option<String>,
+    /// What changed, with the rule and values behind each change.
+    pub changes: Vec<Change>,
+}
+
+pub(super) fn timelines(world: &World, limit: usize) -> Top<Timeline> {
+    let mut all = streams(world);
+    all.sort_by_cached_key(|id| Reverse(id.get::<Stream>(world).map(|it| it.observations)));
+    Top::of(all, limit, |stream| {
+        let moment = |state: State| Moment {
+            time: state.time,
+            prompt: state.id.get::<Prompt>(world).map(|prompt| prompt.text.clone()),
+            changes: state.changes,
+        };
+        let session =
+            stream.get::<Stream>(world)?.session.and_then(|id| id.get::<SessionInfo>(world));
+        Some(Timeline {
+            stream,
+            session: session.map(|info| info.name.clone()).unwrap_or_default(),
+            state: State::of_stream(world, stream)?,
+            moments: timeline(world, stream).into_iter().map(moment).collect(),
+        })
+    })
+}

@@ -1,0 +1,91 @@
+//! RON text that is read piece by piece, so that any error can give its line and column.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use ron::{Options, extensions::Extensions, value::RawValue};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Error, Position, Result, preset::parse_value};
+
+/// Far above any script that is typed or exported; generators make large scenes.
+const MAX_BYTES: u64 = 64 << 20;
+
+/// A byte offset in a [`Source`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place(usize);
+
+pub(crate) struct Source {
+    path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub fn new(path: PathBuf, text: &str) -> Self {
+        Self { path, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut text = String::new();
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        file.take(MAX_BYTES + 1).read_to_string(&mut text).map_err(Error::io("read", path))?;
+        if text.len() as u64 > MAX_BYTES {
+            let path = path.display();
+            return Err(Error::Invalid(format!("{path} is larger than the limit of 64 MiB")));
+        }
+        Ok(Self::new(path.to_owned(), &text))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Where `piece`, a slice of this text, starts.
+    pub fn place(&self, piece: &str) -> Place {
+        Place(piece.as_ptr().addr().saturating_sub(self.text.as_ptr().addr()))
+    }
+
+    fn position(&self, Place(offset): Place) -> Position {
+        let before = self.text.get(..offset).unwrap_or_default();
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        Position {
+            file: self.path.clone(),
+            line: before.matches('\n').count() + 1,
+            column: line.chars().count() + 1,
+        }
+    }
+
+    pub fn error(&self, place: Place, message: impl ToString) -> Error {
+        Error::Scene { position: self.position(place), message: message.to_string() }
+    }
+
+    /// Reads `piece`, a slice of this text.
+    pub fn parse<'a, T: Deserialize<'a>>(&self, piece: &'a str) -> Result<T> {
+        let lenient = Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES;
+        Options::default().with_default_extension(lenient).from_str(piece).map_err(|error| {
+            let (mut position, within) = (self.position(self.place(piece)), error.span.start);
+            position.column = within.col + if within.line == 1 { position.column - 1 } else { 0 };
+            position.line += within.line - 1;
+            Error::Scene { position, message: error.code.to_string() }
+        })
+    }
+
+    /// Reads a map of settings, each with the place of its value.
+    pub fn settings(&self, piece: &str) -> Result<Vec<(String, Value, Place)>> {
+        let map: BTreeMap<String, &RawValue> = self.parse(piece)?;
+        let entry = |(key, raw): (String, &RawValue)| {
+            let text = raw.trim().get_ron();
+            (key, parse_value(text), self.place(text))
+        };
+        Ok(map.into_iter().map(entry).collect())
+    }
+}
