@@ -81,7 +81,7 @@ impl Builder {
         let mut app = App::empty();
         app.add_plugins(CortexelPlugins);
         self.plugins.into_iter().for_each(|add| add(&mut app));
-        let engine = Engine::new(app)?;
+        let mut engine = Engine::new(app)?;
 
         let preset = self.preset.map(|name| preset::load(&name, Path::new("")));
         let mut chosen = preset.transpose()?.unwrap_or_default();
@@ -89,12 +89,13 @@ impl Builder {
         let configure = Configure(chosen.clone());
         configure.validate(engine.world())?;
 
-        let recorder = self.record.map(Recorder::create).transpose()?;
-        let shared = Shared::new(engine, recorder, chosen, self.clock, self.threads);
-        if !configure.0.is_empty() {
-            // Dated at the epoch, so that the world's clock starts with its first real event.
-            shared.write(|writer| writer.apply(vec![Envelope::new(Time::default(), configure)]))?;
+        // Dated at the epoch, so that the world's clock starts with its first real event.
+        let opening = (!chosen.is_empty()).then(|| Envelope::new(Time::default(), configure));
+        let opening = engine.run(Vec::from_iter(opening))?.accepted;
+        let mut recorder = self.record.map(Recorder::create).transpose()?;
+        if let Some(recorder) = &mut recorder {
+            recorder.append(engine.world(), &opening)?;
         }
-        Ok(Runtime::start(shared))
+        Ok(Runtime::start(Shared::new(engine, recorder, chosen, self.clock, self.threads)))
     }
 }

@@ -26,11 +26,15 @@ pub(crate) fn load(name: &str, folder: &Path) -> Result<Settings> {
     Ok(source.settings(source.text())?.into_iter().map(|(key, value, _)| (key, value)).collect())
 }
 
-/// Reads a setting's value as typed: a number, `true` or `false`, or else a word or quoted text.
+/// Reads a setting's value as typed: a number, `true` or `false`, a word in any letter case, or
+/// else text.
 pub(crate) fn parse_value(text: &str) -> Value {
     let text = text.trim();
     if let Ok(flag) = text.to_lowercase().parse::<bool>() {
         return flag.into();
+    }
+    if text.starts_with(char::is_alphabetic) && text.chars().all(|it| it.is_alphabetic() || it == '_') {
+        return text.to_lowercase().into();
     }
     ron::from_str(text).ok().filter(|value: &Value| !value.is_null()).unwrap_or_else(|| text.into())
 }

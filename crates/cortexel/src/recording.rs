@@ -4,7 +4,7 @@ use std::{
     borrow::Cow,
     collections::BTreeMap,
     fs::{File, OpenOptions},
-    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    io::{self, BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -62,9 +62,10 @@ impl Line<'_> {
 
 pub(crate) struct Recorder {
     pub path: PathBuf,
-    /// Opened with the first write, so that a run that fails to start replaces nothing.
-    file: Option<BufWriter<File>>,
-    written: u64,
+    /// Opened by the first flush, so that a run that fails to start replaces nothing.
+    file: Option<File>,
+    unwritten: Vec<u8>,
+    inputs: u64,
 }
 
 impl Recorder {
@@ -75,46 +76,40 @@ impl Recorder {
                 .and_then(|file| file.take(SIGNATURE.len() as u64).read_to_end(&mut start))
                 .map_err(Error::io("read", &path))?;
             if !SIGNATURE.as_bytes().starts_with(&start) {
-                let path = path.display();
-                return Err(Error::Invalid(format!(
-                    "{path} is not a recording, so it is not replaced"
-                )));
+                let message = format!("{} is not a recording, so it is not replaced", path.display());
+                return Err(Error::Invalid(message));
             }
         }
-        Ok(Self { path, file: None, written: 0 })
-    }
-
-    fn file(&mut self) -> io::Result<&mut BufWriter<File>> {
-        let file = match self.file.take() {
-            Some(file) => file,
-            None => {
-                let mut options = OpenOptions::new();
-                // It holds a person's prompts.
-                #[cfg(unix)]
-                std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-                let file = options.write(true).create(true).truncate(true).open(&self.path)?;
-                let mut file = BufWriter::with_capacity(1 << 16, file);
-                writeln!(file, "{SIGNATURE}{VERSION}}}")?;
-                file
-            }
-        };
-        Ok(self.file.insert(file))
+        Ok(Self { path, file: None, unwritten: format!("{SIGNATURE}{VERSION}}}\n").into(), inputs: 0 })
     }
 
     pub fn append(&mut self, world: &World, inputs: &[Envelope]) -> Result<()> {
         let appended = inputs.iter().try_for_each(|input| {
-            self.written += 1;
-            let line = Line::of(world, self.written, input).map_err(io::Error::other)?;
-            let file = self.file()?;
-            serde_json::to_writer(&mut *file, &line)?;
-            file.write_all(b"\n")
+            self.inputs += 1;
+            let line = Line::of(world, self.inputs, input).map_err(io::Error::other)?;
+            serde_json::to_writer(&mut self.unwritten, &line)?;
+            self.unwritten.write_all(b"\n")
         });
         appended.map_err(Error::io("record to", &self.path))
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.file().and_then(Write::flush).map_err(Error::io("record to", &self.path))
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => create_private(&self.path).map_err(Error::io("record to", &self.path))?,
+        };
+        let written = self.file.insert(file).write_all(&self.unwritten);
+        self.unwritten.clear();
+        written.map_err(Error::io("record to", &self.path))
     }
+}
+
+/// A recording holds a person's prompts, so only its owner may read it.
+fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path)
 }
 
 /// Reads a recording line by line.

@@ -142,7 +142,7 @@ pub(crate) fn register(app: &mut App) {
     app.add_input::<Deposit>()
         .add_input::<SetFloor>()
         .persist_resource::<DepositLedger>("memory.deposits", 1)
-        .persist::<Deposited>("memory", 1)
+        .persist::<Deposited>("memory.deposited", 1)
         .persist::<Utility>("memory.utility", 1)
         .persist_content::<Record>("memory.record", 1)
         .persist_content::<Vector>("memory.vector", 1)
