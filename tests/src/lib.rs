@@ -1,1 +1,1 @@
-//! Tests of the whole product.
+//! Tests of the whole library, in `tests/`; their data is in `data/`.

@@ -33,7 +33,9 @@ pub(crate) fn parse_value(text: &str) -> Value {
     if let Ok(flag) = text.to_lowercase().parse::<bool>() {
         return flag.into();
     }
-    if text.starts_with(char::is_alphabetic) && text.chars().all(|it| it.is_alphabetic() || it == '_') {
+    if text.starts_with(char::is_alphabetic)
+        && text.chars().all(|it| it.is_alphabetic() || it == '_')
+    {
         return text.to_lowercase().into();
     }
     ron::from_str(text).ok().filter(|value: &Value| !value.is_null()).unwrap_or_else(|| text.into())

@@ -76,11 +76,17 @@ impl Recorder {
                 .and_then(|file| file.take(SIGNATURE.len() as u64).read_to_end(&mut start))
                 .map_err(Error::io("read", &path))?;
             if !SIGNATURE.as_bytes().starts_with(&start) {
-                let message = format!("{} is not a recording, so it is not replaced", path.display());
+                let message =
+                    format!("{} is not a recording, so it is not replaced", path.display());
                 return Err(Error::Invalid(message));
             }
         }
-        Ok(Self { path, file: None, unwritten: format!("{SIGNATURE}{VERSION}}}\n").into(), inputs: 0 })
+        Ok(Self {
+            path,
+            file: None,
+            unwritten: format!("{SIGNATURE}{VERSION}}}\n").into(),
+            inputs: 0,
+        })
     }
 
     pub fn append(&mut self, world: &World, inputs: &[Envelope]) -> Result<()> {

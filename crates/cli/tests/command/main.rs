@@ -1,0 +1,42 @@
+//! The `cortexel` binary, run as a user runs it.
+
+mod real_sessions;
+mod replay;
+mod run;
+mod transcript;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::Value;
+
+struct Finished {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn cortexel(folder: &Path, arguments: &[&str]) -> Finished {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cortexel"));
+    let output = command.args(arguments).current_dir(folder).output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    Finished { status: output.status.code().unwrap(), stdout, stderr }
+}
+
+#[track_caller]
+fn json(folder: &Path, arguments: &[&str]) -> Value {
+    let finished = cortexel(folder, &[arguments, &["--json"]].concat());
+    assert_eq!((finished.status, finished.stderr.as_str()), (0, ""), "{}", finished.stdout);
+    serde_json::from_str(&finished.stdout).unwrap()
+}
+
+/// One field of each item in a list of the output.
+fn column<'a>(list: &'a Value, field: &str) -> Vec<&'a Value> {
+    list.get("items").unwrap_or(list).as_array().unwrap().iter().map(|item| &item[field]).collect()
+}
