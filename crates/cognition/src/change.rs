@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::levels::named;
 use crate::{Burnout, Burst, Context, Energy, Momentum};
 
+const DAY: f64 = 86_400.0;
+
 named! {
     /// The part of a state that a [`Change`] moved.
     Facet {
@@ -159,6 +161,9 @@ impl fmt::Display for Cause {
             Rule::Promote => write!(f, "token ratio {value:.2} > {limit:.2}"),
             Rule::Demote => write!(f, "token ratio {value:.2} < {limit:.2}"),
             Rule::Break => write!(f, "a break of {:.0} min", value / 60.0),
+            Rule::Night if value >= 2.0 * DAY => {
+                write!(f, "a fresh start after {:.0} days away", value / DAY)
+            }
             Rule::Night => write!(f, "a fresh start after {:.0} h away", value / 3600.0),
             Rule::Correction => f.write_str("corrected by the person"),
             Rule::Off => f.write_str("estimation was turned off"),

@@ -10,8 +10,10 @@ use crate::{
     Action, Burnout, Burst, CognitionSettings, Correct, ExchangeKind, Reading, Signals, Wording,
 };
 
-/// Pace and coherence before there is anything to measure them against.
+/// Coherence before there is anything to measure it against.
 const NEUTRAL: f64 = 0.5;
+/// The pace of a turn after time away: too slow to start ROLLING, which takes a measured one.
+const RESUMING: f64 = 0.4;
 /// The weight of the newest interval in the pace.
 const PACE_WEIGHT: f64 = 0.6;
 /// The weight of the newest prompt in the coherence.
@@ -233,11 +235,11 @@ impl Meter {
         };
         match pause {
             Pause::First | Pause::Night(_) => {
-                *self = Self { velocity: NEUTRAL, coherence: NEUTRAL, ..Self::default() };
+                *self = Self { velocity: RESUMING, coherence: NEUTRAL, ..Self::default() };
             }
             Pause::Break(seconds) => {
                 (self.without_break, self.tangents, self.heat) = (0, 0, 0.0);
-                self.velocity = NEUTRAL;
+                self.velocity = RESUMING;
                 self.rest = if seconds >= LONG_BREAK * s.break_seconds { 2 } else { 1 };
                 self.rest_seconds = seconds;
             }

@@ -41,7 +41,9 @@ impl PersonItem<'_, '_> {
         }
         // RED caps energy, so a break's gain would be lost if it were given then.
         if self.meter.rest > 0 && *self.burnout != Burnout::Red {
+            // A break restores what was spent; it does not lift energy above the usual.
             let rested = self.energy.up(std::mem::take(&mut self.meter.rest));
+            let rested = rested.min(Energy::Medium).max(*self.energy);
             let cause = Cause::of(Rule::Break, self.meter.rest_seconds, 0);
             changes.apply(&mut self.energy, (rested, cause));
         }

@@ -88,6 +88,19 @@ fn waiting_for_the_agent_is_neither_slow_nor_a_break() {
 }
 
 #[test]
+fn a_break_restores_energy_by_its_length_and_no_further_than_medium() {
+    let after = |work, minutes: f64| {
+        let mut script = Script::new();
+        for _ in 0..work {
+            script.wait(5.0 * MINUTE).give(Signals::default());
+        }
+        script.wait(minutes * MINUTE).give(Signals::default()).last().energy
+    };
+    assert_eq!([after(20, 5.0), after(20, 20.0)], [Energy::Depleted, Energy::Low]);
+    assert_eq!([after(20, 60.0), after(2, 60.0)], [Energy::Medium; 2]);
+}
+
+#[test]
 fn a_night_starts_fresh() {
     let state = Script::new().flow(6).rage().wait(14.0 * HOUR).flow(1).last();
     assert_eq!((state.burnout, state.momentum), (Burnout::Green, Momentum::ColdStart));
