@@ -82,6 +82,15 @@ def faiss_contenders(index: faiss.IndexFlatIP, queries: Matrix, per_call: int) -
     ]
 
 
+def next_line(process: subprocess.Popen[str]) -> str:
+    """Read a line from the Rust bench, or exit if it has stopped."""
+    assert process.stdout
+    line: str = process.stdout.readline()
+    if not line:
+        sys.exit("The Rust bench stopped.")
+    return line.strip()
+
+
 @dataclass(frozen=True)
 class Cortexel:
     """A running `recall` bench, which holds a filled `Runtime` and searches on request."""
@@ -92,13 +101,10 @@ class Cortexel:
 
     def seconds(self, queries: Matrix, per_call: int) -> float:
         """Return the median time of a call, having checked every result."""
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdin
         request = {"queries": queries.ravel().tolist(), "per_call": per_call, "k": K}
         print(json.dumps(request), file=self.process.stdin, flush=True)
-        line = self.process.stdout.readline()
-        if not line:
-            sys.exit("The Rust bench stopped.")
-        reply = json.loads(line)
+        reply = json.loads(next_line(self.process))
         self.check(queries, np.array(reply["rows"]))
         return float(median(reply["seconds"]))
 
@@ -131,8 +137,7 @@ def cortexel(bench: Path, vectors: Matrix, utility_weight: float) -> Iterator[Co
         with subprocess.Popen(
             [bench, json.dumps(setup)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         ) as process:
-            assert process.stdout
-            print(f"  Cortexel, w = {utility_weight}: {process.stdout.readline().strip()}")
+            print(f"  Cortexel, w = {utility_weight}: {next_line(process)}")
             yield Cortexel(process, vectors, utility_weight)
 
 
