@@ -34,7 +34,6 @@ import faiss
 K = 10
 DIMENSION = sentences.DIMENSION
 BATCH = 256
-SINGLES = 32
 MAX_ROWS = 100_000
 MAX_ROUNDS = (sentences.COUNT - MAX_ROWS) // BATCH - 1
 UTILITY_WEIGHTS = (0.1, 1.0)
@@ -158,9 +157,7 @@ def compare(bench: Path, data: str, pool: Matrix, rows: int, rounds: int) -> Ite
             for queries in held_out[:rounds]:
                 for number, runner in enumerate(runners):
                     time.sleep(SETTLE_SECONDS)
-                    times[number].append(
-                        runner.seconds(queries[: max(per_call, SINGLES)], per_call)
-                    )
+                    times[number].append(runner.seconds(queries, per_call))
             medians = [median(samples) for samples in times.values()]
             peer_medians = medians[len(ours) :]
             for peer, seconds in zip(peers, peer_medians, strict=True):

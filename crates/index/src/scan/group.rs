@@ -100,6 +100,11 @@ impl<'a> Group<'a> {
         (included != 0).then_some(Self { included, ..self })
     }
 
+    #[inline(always)]
+    pub fn exclude(&mut self, part: &Self) {
+        self.included &= !part.included;
+    }
+
     /// The positions of the included rows.
     #[inline(always)]
     pub fn slots(&self) -> impl Iterator<Item = usize> {

@@ -1,13 +1,13 @@
 //! The scan for one query, which is bound by memory and so reads as little as it can: it streams
 //! the coarse plane, and reads the fine one only for the rows that are left.
 
-use std::collections::VecDeque;
+use std::{cmp::Reverse, collections::VecDeque};
 
 use bytemuck::cast_slice;
 
 use super::{
     Scan,
-    group::{Group, weigh},
+    group::{Group, Stripe, weigh},
 };
 use crate::{
     GROUP_ROWS,
@@ -21,26 +21,30 @@ const IN_FLIGHT: usize = 3;
 
 const WORDS_PER_CACHE_LINE: usize = 16;
 
+/// Groups that are surveyed for good rows before any is refined.
+const SURVEY_GROUPS: usize = 560;
+
 /// Rows that the coarse plane could not rule out.
+#[derive(Clone, Copy)]
 struct Open<'a> {
     group: Group<'a>,
     coarse_dots: PerRow<i32>,
     weight_bounds: PerRow<f32>,
+    upper_scores: PerRow<f32>,
 }
 
 #[inline(always)]
 pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>) {
     let mut waiting = VecDeque::with_capacity(IN_FLIGHT + 1);
+    for open in &survey(isa, scan, list) {
+        if let Some(group) = open.group.reaching(isa, &open.upper_scores, list.floor()) {
+            enqueue(isa, scan, Open { group, ..*open }, &mut waiting, list);
+        }
+    }
     while let Some(stripe) = scan.claim(std::slice::from_mut(list)) {
         for number in stripe.groups.clone() {
-            let Some(group) = stripe.group(number) else { continue };
-            let next = stripe.group(number + 1).unwrap_or(group);
-            let Some(open) = sift(isa, scan, group, next, list.floor()) else { continue };
-            prefetch_fine(isa, &open.group);
-            waiting.push_back(open);
-            if waiting.len() > IN_FLIGHT {
-                refine(isa, scan, &waiting[0], list);
-                waiting.pop_front();
+            if let Some(open) = sift(isa, scan, stripe, number, list.floor()) {
+                enqueue(isa, scan, open, &mut waiting, list);
             }
         }
     }
@@ -49,15 +53,70 @@ pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>)
     }
 }
 
-/// Reads the coarse plane of `group`, while that of `next` is fetched.
+/// Sifts the first stripes and refines their most promising rows, so that the floor starts high
+/// instead of climbing through many poor rows. Returns the rest.
+#[inline(always)]
+fn survey<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>) -> Vec<Open<'a>> {
+    let mut groups = Vec::with_capacity(2 * SURVEY_GROUPS);
+    let mut peaks = Vec::with_capacity(2 * SURVEY_GROUPS);
+    let mut seen = 0;
+    while seen < SURVEY_GROUPS
+        && let Some(stripe) = scan.claim(std::slice::from_mut(list))
+    {
+        seen += stripe.groups.len();
+        for number in stripe.groups.clone() {
+            if let Some(open) = sift(isa, scan, stripe, number, list.floor()) {
+                // Positive floats order as their bits do, and the others are of no use here.
+                let peak =
+                    open.upper_scores.iter().fold(0, |peak, it| peak.max(it.to_bits() as i32));
+                peaks.push((Reverse(peak), groups.len()));
+                groups.push(open);
+            }
+        }
+    }
+    let wanted = scan.k.saturating_mul(2);
+    if wanted < peaks.len() {
+        for &mut (Reverse(peak), at) in peaks.select_nth_unstable(wanted).0 {
+            let open = &mut groups[at];
+            if let Some(group) =
+                open.group.reaching(isa, &open.upper_scores, f32::from_bits(peak as u32))
+            {
+                refine(isa, scan, &Open { group, ..*open }, list);
+                open.group.exclude(&group);
+            }
+        }
+    }
+    groups
+}
+
+/// Starts fetching the fine rows of `open`, and refines the group that has waited longest.
+#[inline(always)]
+fn enqueue<'a>(
+    isa: impl Isa,
+    scan: &Scan<'a>,
+    open: Open<'a>,
+    waiting: &mut VecDeque<Open<'a>>,
+    list: &mut Shortlist<'a>,
+) {
+    prefetch_fine(isa, &open.group);
+    waiting.push_back(open);
+    if waiting.len() > IN_FLIGHT {
+        refine(isa, scan, &waiting[0], list);
+        waiting.pop_front();
+    }
+}
+
+/// Reads the coarse plane of a group, while that of the next is fetched.
 #[inline(always)]
 fn sift<'a>(
     isa: impl Isa,
     scan: &Scan,
-    group: Group<'a>,
-    next: Group,
+    stripe: &Stripe<'a>,
+    number: usize,
     floor: f32,
 ) -> Option<Open<'a>> {
+    let group = stripe.group(number)?;
+    let next = stripe.group(number + 1).unwrap_or(group);
     let (query, factors) = (&scan.queries[0], group.factors());
     isa.prefetch(&next.factors().scale);
     isa.prefetch(&next.factors().coarse_error);
@@ -68,8 +127,9 @@ fn sift<'a>(
     // Most groups fail even at weight 1, and their weights are never asked for.
     let group = group.reaching(isa, &upper_cosines, floor)?;
     let weight_bounds = group.weight_bounds(scan.weights);
-    let group = group.reaching(isa, &weigh(upper_cosines, &weight_bounds), floor)?;
-    Some(Open { group, coarse_dots, weight_bounds })
+    let upper_scores = weigh(upper_cosines, &weight_bounds);
+    let group = group.reaching(isa, &upper_scores, floor)?;
+    Some(Open { group, coarse_dots, weight_bounds, upper_scores })
 }
 
 #[inline(always)]
