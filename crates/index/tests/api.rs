@@ -140,7 +140,8 @@ fn few_rows_are_weighed_and_the_global_pool_is_left_alone() {
     let hits = search(&index.blocks(), index.vector(100), 1, &weights, None, None).unwrap();
     assert_eq!(rows(&hits), [100]);
     assert!(weights.exact.into_inner() < ROWS / 100);
-    assert!(weights.bounds.into_inner() < ROWS / 10);
+    // The rows surveyed before there is a floor, about 9,000, all need their bounds.
+    assert!(weights.bounds.into_inner() < 10_000);
     // This fails if the global pool is already running.
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global().unwrap();
 }
