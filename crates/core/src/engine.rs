@@ -10,7 +10,7 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 
 use crate::{
-    Envelope, InputError, Tick,
+    Envelope, Erasures, Id, InputError, Tick,
     ingest::{Current, Inbox},
 };
 
@@ -29,6 +29,8 @@ pub struct Outcome {
     pub accepted: Vec<Envelope>,
     /// The position of each refused input in the run, with the reason.
     pub refused: Vec<(usize, InputError)>,
+    /// Each entity that lost its content, after how many of `accepted`.
+    pub erased: Vec<(usize, Id)>,
 }
 
 /// A fault in a plugin, as opposed to a bad input.
@@ -68,6 +70,12 @@ impl Engine {
         &self.world
     }
 
+    /// The world, for a driver that loads saved state or moves derived data. Any other change
+    /// must be an input, or the world will not replay.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
     /// The schedule, for inspection.
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
@@ -94,6 +102,10 @@ impl Engine {
             while !self.world.resource::<Inbox>().waiting.is_empty() {
                 self.schedule.run(&mut self.world);
                 self.world.clear_trackers();
+                let erased = mem::take(&mut self.world.resource_mut::<Erasures>().0);
+                let Outcome { accepted, erased: all, .. } =
+                    &mut self.world.resource_mut::<Inbox>().into_inner().outcome;
+                all.extend(erased.into_iter().map(|id| (accepted.len(), id)));
             }
         }));
         match ticks {

@@ -63,12 +63,27 @@ impl Ids {
     pub fn get(&self, id: Id) -> Option<Entity> {
         self.0.get(&id).copied()
     }
+
+    /// How many entities have an id.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Makes room for this many more.
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
 }
 
 impl Id {
     /// The entity with this id.
     pub fn entity(self, world: &World) -> Option<Entity> {
         world.resource::<Ids>().get(self)
+    }
+
+    /// The entity with this id, which is spawned bare if there is none.
+    pub fn entity_or_spawn(self, world: &mut World) -> Entity {
+        self.entity(world).unwrap_or_else(|| world.spawn(self).id())
     }
 
     /// The component `C` of the entity with this id.

@@ -127,7 +127,8 @@ fn check(world: &World, Envelope { input, context }: &Envelope) -> Result<(), In
         return Err(InputError::Unregistered(input.kind().to_owned()));
     }
     let descriptions = world.resource::<Descriptions>();
-    let is_welcome = |part: &_| input.any_subject().and(descriptions.of_content(part)).is_some();
+    let is_welcome =
+        |part: &_| input.any_subject().is_some() && descriptions.of_content(part).is_ok();
     if !context.content.iter().all(|part| is_welcome(part.as_ref())) {
         return Err(InputError::Unregistered(format!("the content sent with {}", input.kind())));
     }
@@ -148,8 +149,8 @@ fn apply(world: &mut World, Envelope { input, context }: &Envelope) {
 fn attach_content(world: &mut World, subject: Entity, context: &Context) {
     for part in &context.content {
         let description = world.resource::<Descriptions>().of_content(part.as_ref());
-        if let Some(attach) = description.map(|description| description.attach) {
-            attach(part.as_ref(), &mut world.entity_mut(subject));
+        if let Ok(codec) = description.map(|description| description.codec) {
+            codec.attach(part.as_ref(), &mut world.entity_mut(subject));
         }
     }
 }

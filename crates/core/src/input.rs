@@ -174,6 +174,9 @@ pub enum CodecError {
     /// The JSON does not fit the type.
     #[error(transparent)]
     Json(#[from] serde_json::Error),
+    /// The bytes do not fit the type.
+    #[error(transparent)]
+    Bytes(#[from] postcard::Error),
 }
 
 type Decode = fn(&str) -> serde_json::Result<Box<dyn AnyInput>>;
@@ -186,6 +189,11 @@ impl InputKinds {
     /// Whether a plugin registered `kind`.
     pub fn contains(&self, kind: &str) -> bool {
         self.0.contains_key(kind)
+    }
+
+    /// Every kind, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = &'static str> {
+        self.0.keys().copied()
     }
 
     /// Reads a recorded body.

@@ -6,13 +6,17 @@
 
 mod agent;
 mod engine;
+mod erase;
+mod hash;
 mod id;
 mod ingest;
 mod input;
 mod persist;
+mod restore;
 mod schedule;
 mod session;
 mod settings;
+mod stored;
 mod time;
 mod tool_call;
 
@@ -21,18 +25,22 @@ use bevy_ecs::prelude::*;
 
 pub use agent::{AddAgent, Agent, AgentInfo, SpawnedAgents, SpawnedBy, SubAgentOf, SubAgents};
 pub use engine::{Engine, EngineError, Outcome};
+pub use erase::{Erased, Erasures, destroy, erase_content};
+pub use hash::{StateHash, state_hash};
 pub use id::{Id, Ids, ParseIdError};
 pub use ingest::{Clock, DueInput, Timers, TimersApp};
 pub use input::{
     AnyInput, CodecError, Context, Envelope, Input, InputApp, InputError, InputKinds, Lane,
 };
-pub use persist::{Class, Description, Descriptions, PersistApp, StateHash, Stored, state_hash};
+pub use persist::{Class, Description, Descriptions, Part, PersistApp};
+pub use restore::Restore;
 pub use schedule::{CognitionStep, Phase, SleepStep, Tick};
 pub use session::{
     Describe, InSession, Interrupt, ModelCall, OpenSession, RecordInterrupt, RecordModelCall,
     Session, SessionEvents, SessionInfo, SessionOf, Sessions, Tokens, Work,
 };
 pub use settings::{Configure, Section, SettingError, Settings, SettingsApp, settings};
+pub use stored::Stored;
 pub use time::{Time, TimeError};
 pub use tool_call::{
     ActsFor, AgentCalls, CallOutcome, ChildCallOf, ChildCalls, EndToolCall, StartToolCall,
@@ -52,7 +60,10 @@ impl Plugin for CorePlugin {
             .init_resource::<settings::Sections>()
             .init_resource::<ingest::Inbox>()
             .persist_resource::<Clock>("clock", 1)
+            .init_resource::<Erasures>()
+            .persist::<Erased>("erased", 1)
             .add_input::<Configure>()
+            .add_input::<Restore>()
             .add_systems(Tick, ingest::ingest.in_set(Phase::Ingest));
         app.world_mut().register_component::<Id>();
         agent::register(app);

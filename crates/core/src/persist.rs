@@ -1,116 +1,33 @@
-//! Describes each persistent value once, for the state hash, recordings and inspection.
+//! Describes each persistent value once, for the state hash, the store, USD and inspection.
 
-use std::{
-    any::{Any, TypeId},
-    borrow::Cow,
-    fmt,
-    marker::PhantomData,
-    mem,
-};
+use std::any::{Any, TypeId};
 
 use bevy_app::App;
 use bevy_ecs::{prelude::*, relationship::Relationship};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize, Serializer, de::DeserializeOwned};
-use serde_json::value::RawValue;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
 
-use crate::{CodecError, Id};
-
-/// A value that belongs to an entity with an [`Id`]. Any component that is `Clone`, serde and
-/// schemars is one; implement it for a value that lives elsewhere, such as in a packed column.
-pub trait Stored: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static {
-    /// Registers the components that hold it, so that read-only queries can name them.
-    fn register(world: &mut World);
-    /// Gives this value to an entity.
-    fn attach(&self, entity: &mut EntityWorldMut);
-    /// Visits every value in the world, in any order.
-    fn each(world: &World, visit: &mut dyn FnMut(Id, &Self));
-}
-
-impl<T: Component + Clone + Serialize + DeserializeOwned + JsonSchema> Stored for T {
-    fn register(world: &mut World) {
-        world.register_component::<T>();
-    }
-
-    fn attach(&self, entity: &mut EntityWorldMut) {
-        entity.insert(self.clone());
-    }
-
-    fn each(world: &World, visit: &mut dyn FnMut(Id, &Self)) {
-        if let Some(mut query) = world.try_query::<(&Id, &T)>() {
-            query.iter(world).for_each(|(&id, value)| visit(id, value));
-        }
-    }
-}
-
-/// A relationship, stored as its target's id because `Entity` values differ between runs.
-#[derive(Serialize, Deserialize)]
-#[serde(transparent, bound = "")]
-struct Link<R>(Id, #[serde(skip)] PhantomData<R>);
-
-impl<R> JsonSchema for Link<R> {
-    fn schema_name() -> Cow<'static, str> {
-        Id::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        Id::json_schema(generator)
-    }
-}
-
-impl<R: Relationship> Stored for Link<R> {
-    fn register(world: &mut World) {
-        world.register_component::<R>();
-        world.register_component::<R::RelationshipTarget>();
-    }
-
-    fn attach(&self, entity: &mut EntityWorldMut) {
-        Id::link::<R>(Some(self.0), entity);
-    }
-
-    fn each(world: &World, visit: &mut dyn FnMut(Id, &Self)) {
-        let Some(mut query) = world.try_query::<(&Id, &R)>() else { return };
-        for (&id, link) in query.iter(world) {
-            if let Some(&target) = world.get::<Id>(link.get()) {
-                visit(id, &Self(target, PhantomData));
-            }
-        }
-    }
-}
-
-/// A resource, stored as a value of [`Id::WORLD`].
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-struct Global<R>(R);
-
-impl<R> Stored for Global<R>
-where
-    R: Resource + Default + Clone + Serialize + DeserializeOwned + JsonSchema,
-{
-    fn register(world: &mut World) {
-        world.init_resource::<R>();
-    }
-
-    fn attach(&self, entity: &mut EntityWorldMut) {
-        entity.world_scope(|world| world.insert_resource(self.0.clone()));
-    }
-
-    fn each(world: &World, visit: &mut dyn FnMut(Id, &Self)) {
-        visit(Id::WORLD, &Self(world.resource::<R>().clone()));
-    }
-}
+use crate::{
+    CodecError, Id, Stored,
+    stored::{Global, Link},
+};
 
 /// What part a persistent value plays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
-    /// What the rules read and write.
+    /// A section of settings, which belongs to [`Id::WORLD`].
+    Settings,
+    /// Another resource, which belongs to [`Id::WORLD`].
+    World,
+    /// A component that the rules read and write.
     State,
     /// Someone's words, or a vector of them. It travels beside an input and no rule reads it.
     Content,
 }
 
-type Part = dyn Any + Send + Sync;
+/// A value of any persistent type.
+pub type Part = dyn Any + Send + Sync;
 
 /// One persistent type.
 #[derive(Clone)]
@@ -121,62 +38,173 @@ pub struct Description {
     pub version: u32,
     /// What part it plays.
     pub class: Class,
+    /// Whether it is a relationship, whose value is the target's id.
+    pub is_link: bool,
     /// Its fields and their types.
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     type_id: TypeId,
-    pub(crate) attach: fn(&Part, &mut EntityWorldMut),
-    digest: fn(&World, u64) -> u128,
-    to_json: fn(&Part) -> Option<serde_json::Result<Box<RawValue>>>,
-    from_json: fn(&str) -> serde_json::Result<Box<Part>>,
+    pub(crate) codec: &'static dyn Codec,
+}
+
+/// [`Stored`] with its type erased.
+pub(crate) trait Codec: Send + Sync {
+    fn each(&self, world: &World, visit: &mut dyn FnMut(Id, &Part));
+    fn attach(&self, part: &Part, entity: &mut EntityWorldMut);
+    fn detach(&self, entity: &mut EntityWorldMut);
+    fn attach_encoded(
+        &self,
+        world: &mut World,
+        values: &[(Entity, &[u8])],
+    ) -> Result<(), CodecError>;
+    fn to_bytes(&self, part: &Part, bytes: &mut Vec<u8>) -> Result<(), CodecError>;
+    fn to_json(&self, part: &Part) -> Result<Box<RawValue>, CodecError>;
+    fn to_value(&self, part: &Part) -> Result<Value, CodecError>;
+    fn read_bytes(&self, bytes: &[u8]) -> Result<Box<Part>, CodecError>;
+    fn read_value(&self, value: &Value) -> Result<Box<Part>, CodecError>;
+}
+
+struct CodecOf<T>(std::marker::PhantomData<fn() -> T>);
+
+fn typed<T: Any>(part: &Part) -> Result<&T, CodecError> {
+    part.downcast_ref().ok_or_else(|| CodecError::Unknown("this value".to_owned()))
+}
+
+/// Lets postcard write to the end of a buffer that it does not own.
+struct Appending<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appending<'_> {
+    type Output = ();
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+impl<T: Stored> Codec for CodecOf<T> {
+    fn each(&self, world: &World, visit: &mut dyn FnMut(Id, &Part)) {
+        T::each(world, &mut |id, value| visit(id, value));
+    }
+
+    fn attach(&self, part: &Part, entity: &mut EntityWorldMut) {
+        part.downcast_ref::<T>().into_iter().for_each(|value| value.attach(entity));
+    }
+
+    fn detach(&self, entity: &mut EntityWorldMut) {
+        T::detach(entity);
+    }
+
+    fn attach_encoded(
+        &self,
+        world: &mut World,
+        values: &[(Entity, &[u8])],
+    ) -> Result<(), CodecError> {
+        let mut decoded = Vec::with_capacity(values.len());
+        for &(entity, bytes) in values {
+            decoded.push((entity, postcard::from_bytes(bytes)?));
+        }
+        T::attach_all(world, decoded);
+        Ok(())
+    }
+
+    fn to_bytes(&self, part: &Part, bytes: &mut Vec<u8>) -> Result<(), CodecError> {
+        Ok(postcard::serialize_with_flavor(typed::<T>(part)?, Appending(bytes))?)
+    }
+
+    fn to_json(&self, part: &Part) -> Result<Box<RawValue>, CodecError> {
+        Ok(serde_json::value::to_raw_value(typed::<T>(part)?)?)
+    }
+
+    fn to_value(&self, part: &Part) -> Result<Value, CodecError> {
+        Ok(serde_json::to_value(typed::<T>(part)?)?)
+    }
+
+    fn read_bytes(&self, bytes: &[u8]) -> Result<Box<Part>, CodecError> {
+        Ok(Box::new(postcard::from_bytes::<T>(bytes)?))
+    }
+
+    fn read_value(&self, value: &Value) -> Result<Box<Part>, CodecError> {
+        Ok(Box::new(T::deserialize(value)?))
+    }
 }
 
 impl Description {
-    fn of<T: Stored>(name: &'static str, version: u32, class: Class) -> Self {
-        Self {
-            name,
-            version,
-            class,
-            schema: T::json_schema,
-            type_id: TypeId::of::<T>(),
-            attach: |part, entity| part.downcast_ref::<T>().map_or((), |it| it.attach(entity)),
-            digest: digest::<T>,
-            to_json: |part| part.downcast_ref::<T>().map(serde_json::value::to_raw_value),
-            from_json: |json| Ok(Box::new(serde_json::from_str::<T>(json)?)),
-        }
+    /// Visits every value of this type in the world, in any order.
+    pub fn each(&self, world: &World, visit: &mut dyn FnMut(Id, &Part)) {
+        self.codec.each(world, visit);
+    }
+
+    /// A value of this type as JSON that fits [`schema`](Self::schema).
+    pub fn to_value(&self, part: &Part) -> Result<Value, CodecError> {
+        self.codec.to_value(part)
+    }
+
+    /// A value of this type as JSON text.
+    pub fn to_json(&self, part: &Part) -> Result<Box<RawValue>, CodecError> {
+        self.codec.to_json(part)
+    }
+
+    /// Appends a value of this type in the compact form that is stored and hashed.
+    pub fn to_bytes(&self, part: &Part, bytes: &mut Vec<u8>) -> Result<(), CodecError> {
+        self.codec.to_bytes(part, bytes)
+    }
+
+    /// Reads what [`to_value`](Self::to_value) wrote.
+    pub fn read_value(&self, value: &Value) -> Result<Box<Part>, CodecError> {
+        self.codec.read_value(value)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn read_bytes(&self, bytes: &[u8]) -> Result<Box<Part>, CodecError> {
+        self.codec.read_bytes(bytes)
+    }
+
+    /// Gives entities the values that [`to_bytes`](Self::to_bytes) wrote.
+    pub fn attach_encoded(
+        &self,
+        world: &mut World,
+        values: &[(Entity, &[u8])],
+    ) -> Result<(), CodecError> {
+        self.codec.attach_encoded(world, values)
     }
 }
 
-/// Every persistent type of this world.
+/// Every persistent type of this world, by [`Class`] and then as registered. That is the order in
+/// which they are restored.
 #[derive(Resource, Default, Clone)]
-pub struct Descriptions {
-    state: Vec<Description>,
-    content: Vec<Description>,
-}
+pub struct Descriptions(Vec<Description>);
 
 impl Descriptions {
     /// All of them.
-    pub fn iter(&self) -> impl Iterator<Item = &Description> {
-        self.state.iter().chain(&self.content)
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Description> {
+        self.0.iter()
     }
 
-    pub(crate) fn of_content(&self, part: &Part) -> Option<&Description> {
+    /// Those of one class.
+    pub fn of_class(&self, class: Class) -> &[Description] {
+        let end = self.0.partition_point(|it| it.class <= class);
+        &self.0[self.0.partition_point(|it| it.class < class)..end]
+    }
+
+    /// The one with this name.
+    pub fn named(&self, name: &str) -> Result<&Description, CodecError> {
+        self.iter().rfind(|it| it.name == name).ok_or_else(|| CodecError::Unknown(name.to_owned()))
+    }
+
+    /// The one that describes a piece of content.
+    pub fn of_content(&self, part: &Part) -> Result<&Description, CodecError> {
         let type_id = part.type_id();
-        self.content.iter().find(|description| description.type_id == type_id)
-    }
-
-    /// A piece of content as its name and JSON.
-    pub fn encode_content(&self, part: &Part) -> Result<(&'static str, Box<RawValue>), CodecError> {
-        let (name, json) = self
-            .of_content(part)
-            .and_then(|description| Some((description.name, (description.to_json)(part)?)))
-            .ok_or_else(|| CodecError::Unknown("this content".to_owned()))?;
-        Ok((name, json?))
-    }
-
-    /// Reads what [`encode_content`](Self::encode_content) wrote.
-    pub fn decode_content(&self, name: &str, json: &str) -> Result<Box<Part>, CodecError> {
-        let description = self.content.iter().find(|description| description.name == name);
-        Ok((description.ok_or_else(|| CodecError::Unknown(name.to_owned()))?.from_json)(json)?)
+        let found = self.of_class(Class::Content).iter().find(|it| it.type_id == type_id);
+        found.ok_or_else(|| CodecError::Unknown("this content".to_owned()))
     }
 }
 
@@ -192,75 +220,48 @@ pub trait PersistApp {
 
     /// Describes a relationship between entities that have ids. The order of the target's list
     /// is not part of the state, so sort what you read from it.
-    fn persist_link<R: Relationship>(&mut self, name: &'static str) -> &mut Self {
-        self.persist::<Link<R>>(name, 1)
-    }
+    fn persist_link<R: Relationship>(&mut self, name: &'static str) -> &mut Self;
 
     /// Describes a resource, and gives the world its default value.
     fn persist_resource<R>(&mut self, name: &'static str, version: u32) -> &mut Self
     where
-        R: Resource + Default + Clone + Serialize + DeserializeOwned + JsonSchema,
-    {
-        self.persist::<Global<R>>(name, version)
-    }
+        R: Resource + Default + Clone + Serialize + DeserializeOwned + JsonSchema;
 }
 
 impl PersistApp for App {
     fn persist<T: Stored>(&mut self, name: &'static str, version: u32) -> &mut Self {
-        describe::<T>(self.world_mut(), Description::of::<T>(name, version, Class::State));
-        self
+        describe::<T>(self, name, version, Class::State, false)
     }
 
     fn persist_content<T: Stored>(&mut self, name: &'static str, version: u32) -> &mut Self {
-        describe::<T>(self.world_mut(), Description::of::<T>(name, version, Class::Content));
-        self
+        describe::<T>(self, name, version, Class::Content, false)
+    }
+
+    fn persist_link<R: Relationship>(&mut self, name: &'static str) -> &mut Self {
+        describe::<Link<R>>(self, name, 1, Class::State, true)
+    }
+
+    fn persist_resource<R>(&mut self, name: &'static str, version: u32) -> &mut Self
+    where
+        R: Resource + Default + Clone + Serialize + DeserializeOwned + JsonSchema,
+    {
+        describe::<Global<R>>(self, name, version, Class::World, false)
     }
 }
 
-fn describe<T: Stored>(world: &mut World, description: Description) {
-    T::register(world);
-    let mut all = world.resource_mut::<Descriptions>();
-    let name = description.name;
-    assert!(all.iter().all(|other| other.name != name), "two persistent types are called {name}");
-    match description.class {
-        Class::State => all.state.push(description),
-        Class::Content => all.content.push(description),
-    }
-}
-
-/// A fingerprint of everything persistent in a world. It detects accidents, not forgery.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StateHash(u128);
-
-impl fmt::Display for StateHash {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{:032x}", self.0)
-    }
-}
-
-impl Serialize for StateHash {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-/// Hashes the world. Values are hashed one by one and summed, so their order cannot matter.
-pub fn state_hash(world: &World) -> StateHash {
-    let digests = world.resource::<Descriptions>().iter().map(|description| {
-        let seed = xxh3_64(description.name.as_bytes()) ^ u64::from(description.version);
-        (description.digest)(world, seed)
-    });
-    StateHash(digests.fold(0, u128::wrapping_add))
-}
-
-fn digest<T: Stored>(world: &World, seed: u64) -> u128 {
-    let (mut sum, mut bytes) = (0u128, Vec::new());
-    T::each(world, &mut |id, value| {
-        bytes.clear();
-        bytes.extend_from_slice(&id.as_u128().to_le_bytes());
-        bytes = postcard::to_extend(value, mem::take(&mut bytes))
-            .expect("a persistent type has no `flatten` and no sequence of unknown length");
-        sum = sum.wrapping_add(xxh3_128_with_seed(&bytes, seed));
-    });
-    sum
+pub(crate) fn describe<'a, T: Stored>(
+    app: &'a mut App,
+    name: &'static str,
+    version: u32,
+    class: Class,
+    is_link: bool,
+) -> &'a mut App {
+    T::register(app.world_mut());
+    let mut all = app.world_mut().resource_mut::<Descriptions>();
+    assert!(all.named(name).is_err(), "two persistent types are called {name}");
+    let (schema, type_id) = (T::json_schema, TypeId::of::<T>());
+    let codec = &CodecOf::<T>(std::marker::PhantomData);
+    let place = all.0.partition_point(|it| it.class <= class);
+    all.0.insert(place, Description { name, version, class, is_link, schema, type_id, codec });
+    app
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Context, Input, InputError, Lane, PersistApp, Time};
+use crate::{Class, Context, Input, InputError, Lane, Time, persist::describe, stored::Global};
 
 /// Values by dotted key, such as `memory.half_life_seconds`.
 pub type Settings = BTreeMap<String, Value>;
@@ -84,7 +84,7 @@ impl SettingsApp for App {
                 }
             },
         });
-        self.persist_resource::<T>(T::NAME, 1)
+        describe::<Global<T>>(self, T::NAME, 1, Class::Settings, false)
     }
 }
 

@@ -1,10 +1,10 @@
 //! The runtime's memory operations.
 
-use cortexel_core::{Envelope, Id, Time};
+use cortexel_core::{Envelope, Id, Input, Time};
 use cortexel_index::{IndexError, worth_threads};
 use cortexel_memory::{
-    Census, Consolidate, Deposit, Hit, Memory, MemoryError, Recall, Record, SetFloor,
-    SignalAttention, Sleep, SleepReport, Vector, check_floors, next_ordinal,
+    Census, Consolidate, Deposit, Details, Gist, Hit, Memory, MemoryError, Recall, Record,
+    SetFloor, SetGist, SignalAttention, Sleep, SleepReport, Vector, check_floors, next_ordinal,
 };
 use rayon::prelude::*;
 
@@ -21,8 +21,10 @@ pub struct NewMemory {
     pub record: Record,
     /// Its vector; without one, the text is embedded.
     pub embedding: Option<Vec<f32>>,
-    /// Its protected floor, in 0..=1.
+    /// Its protected floor, in 0..=1. At zero it gets [`Record::default_floor`].
     pub floor: f64,
+    /// Its place in a scene, its reasons and its links.
+    pub details: Option<Box<Details>>,
 }
 
 impl NewMemory {
@@ -50,7 +52,9 @@ impl NewMemory {
             Some(values) => Vector::new(values)?,
             None => embedder.embed(&self.record.payload)?,
         };
-        Ok(Prepared { record: self.record, vector, floor: self.floor })
+        let floor = if self.floor == 0.0 { self.record.default_floor() } else { self.floor };
+        let details = self.details.filter(|details| **details != Details::default());
+        Ok(Prepared { record: self.record, details, vector, floor, sourced: false })
     }
 }
 
@@ -61,16 +65,29 @@ impl<T: Into<String>> From<T> for NewMemory {
 }
 
 pub(crate) struct Prepared {
-    record: Record,
-    vector: Vector,
-    floor: f64,
+    pub record: Record,
+    pub details: Option<Box<Details>>,
+    pub vector: Vector,
+    pub floor: f64,
+    pub sourced: bool,
 }
 
 impl Prepared {
     pub fn into_input(self, id: Id, time: Time) -> Envelope {
+        self.into_wrapped_input(id, time, |deposit| deposit)
+    }
+
+    /// For an input that holds a deposit.
+    pub fn into_wrapped_input<I: Input>(
+        self,
+        id: Id,
+        time: Time,
+        wrap: impl FnOnce(Deposit) -> I,
+    ) -> Envelope {
         let dimension = self.vector.values().len() as u32;
-        let deposit = Deposit { id, floor: self.floor, dimension };
-        Envelope::new(time, deposit).with(self.record).with(self.vector)
+        let deposit = Deposit { id, floor: self.floor, dimension, sourced: self.sourced };
+        let input = Envelope::new(time, wrap(deposit)).with(self.record).with(self.vector);
+        self.details.into_iter().fold(input, |input, details| input.with(*details))
     }
 }
 
@@ -130,11 +147,12 @@ impl Runtime {
 
         self.write(|writer| {
             check_floors(writer.world(), prepared.iter().map(|memory| memory.floor))?;
-            // Ids follow from the inputs, so equal calls give equal worlds; the text keeps two
-            // worlds on one manual clock from sharing ids.
+            // Ids follow from the inputs, so equal calls give equal worlds. Real time tells two
+            // worlds apart; a manual clock needs the text for that, which otherwise stays out
+            // because an id outlives what is forgotten.
             let id = |(memory, ordinal): (&Prepared, u64)| {
-                let text = Id::named("memory", &memory.record.payload);
-                text.child(writer.now.unix().to_bits()).child(ordinal)
+                let text = if self.shared.clock.is_some() { &memory.record.payload } else { "" };
+                Id::named("memory", text).child(writer.now.unix().to_bits()).child(ordinal)
             };
             let ids: Vec<_> = prepared.iter().zip(next_ordinal(writer.world())..).map(id).collect();
             let inputs =
@@ -230,6 +248,14 @@ impl Runtime {
     /// Removes a memory's floor, which frees its place in the quota and lets it fade.
     pub fn unpin(&self, id: Id) -> Result<()> {
         self.pin(id, 0.0)
+    }
+
+    /// Gives a memory a short form of your own, which USD serves in place of an extract.
+    pub fn set_gist(&self, id: Id, text: impl Into<String>) -> Result<()> {
+        let gist = Gist { text: text.into() };
+        self.write(|writer| {
+            writer.apply(vec![Envelope::new(writer.now, SetGist { id }).with(gist)])
+        })
     }
 
     /// The memory with this id, as it is now.

@@ -41,10 +41,11 @@ impl Line<'_> {
     ) -> Result<Self, CodecError> {
         let descriptions = world.resource::<Descriptions>();
         let content = context.content.iter().map(|part| {
-            descriptions.encode_content(part.as_ref()).map(|(name, json)| (name.into(), json))
+            let description = descriptions.of_content(part.as_ref())?;
+            Ok((description.name.into(), description.to_json(part.as_ref())?))
         });
         let (kind, body, content) =
-            (input.kind().into(), input.to_json()?, content.collect::<Result<_, _>>()?);
+            (input.kind().into(), input.to_json()?, content.collect::<Result<_, CodecError>>()?);
         Ok(Self { seq, time: context.time, kind, body, content })
     }
 
@@ -53,8 +54,9 @@ impl Line<'_> {
         kinds: &InputKinds,
         descriptions: &Descriptions,
     ) -> Result<Envelope, CodecError> {
-        let content =
-            self.content.iter().map(|(name, json)| descriptions.decode_content(name, json.get()));
+        let content = self.content.iter().map(|(name, json)| {
+            descriptions.named(name)?.read_value(&serde_json::from_str(json.get())?)
+        });
         let context = Context { time: self.time, content: content.collect::<Result<_, _>>()? };
         Ok(Envelope { input: kinds.decode(&self.kind, self.body.get())?, context })
     }

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Archived, Attended, Census, Citation, MemoryError, MemorySettings, MemoryState, Record,
-    SleepLedger, Utility, Vector, Volatile,
+    Adopt, Archived, Attended, Census, Citation, Details, Forget, Gist, MemoryError,
+    MemorySettings, MemoryState, Record, SetGist, SleepLedger, Utility, Vector, Volatile,
 };
 
 /// Every memory has this.
@@ -44,7 +44,14 @@ pub struct Deposit {
     pub floor: f64,
     /// The length of its vector, which outlasts the vector if that is erased.
     pub dimension: u32,
+    /// Whether it is [`Sourced`].
+    pub sourced: bool,
 }
+
+/// Marks a memory taken from a source that may be read again, such as a transcript. Its id stays
+/// taken if a sleep pass deletes it.
+#[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Sourced {}
 
 /// Refuses `floors` for new memories unless each is in range and the quota has room for all.
 pub fn check_floors(
@@ -93,7 +100,10 @@ impl Input for Deposit {
         let deposited = Deposited { created: context.time, ordinal: ledger.count };
         *ledger = DepositLedger { count: ledger.count + 1, dimension: Some(self.dimension) };
         let utility = Utility { value: 1.0, since: context.time, floor: self.floor.abs() };
-        world.spawn((self.id, deposited, utility, Attended::default(), Volatile));
+        let mut memory = world.spawn((self.id, deposited, utility, Attended::default(), Volatile));
+        if self.sourced {
+            memory.insert(Sourced {});
+        }
         SleepLedger::note_write(world, context.time);
     }
 }
@@ -141,10 +151,16 @@ impl Input for SetFloor {
 pub(crate) fn register(app: &mut App) {
     app.add_input::<Deposit>()
         .add_input::<SetFloor>()
+        .add_input::<Adopt>()
+        .add_input::<SetGist>()
+        .add_input::<Forget>()
         .persist_resource::<DepositLedger>("memory.deposits", 1)
         .persist::<Deposited>("memory.deposited", 1)
         .persist::<Utility>("memory.utility", 1)
+        .persist::<Sourced>("memory.sourced", 1)
         .persist_content::<Record>("memory.record", 1)
         .persist_content::<Vector>("memory.vector", 1)
+        .persist_content::<Details>("memory.details", 1)
+        .persist_content::<Gist>("memory.gist", 1)
         .persist_content::<Citation>("memory.citation", 1);
 }

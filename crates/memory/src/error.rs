@@ -15,6 +15,9 @@ pub enum MemoryError {
     /// The floor is outside 0..=1.
     #[error("a protected floor must be between 0 and 1, not {0}")]
     Floor(f64),
+    /// An imported utility is outside 0..=1.
+    #[error("a utility must be between 0 and 1, not {0}")]
+    Utility(f64),
     /// The attention weight is not finite.
     #[error("an attention weight must be a finite number, not {0}")]
     Weight(f64),

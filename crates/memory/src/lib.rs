@@ -4,10 +4,13 @@
 //! faded memories out of working memory: to the cold tier if they were attended often, to the
 //! archive if not. Recall finds them wherever they are.
 
+mod adopt;
 mod attention;
 mod columns;
 mod deposit;
+mod details;
 mod error;
+mod forget;
 mod recall;
 mod record;
 mod settings;
@@ -20,10 +23,13 @@ mod view;
 
 use bevy_app::{App, Plugin};
 
+pub use adopt::Adopt;
 pub use attention::{Attended, QueuedAttention, SignalAttention};
 pub use columns::dimension;
-pub use deposit::{Deposit, Deposited, SetFloor, check_floors, next_ordinal};
+pub use deposit::{Deposit, Deposited, SetFloor, Sourced, check_floors, next_ordinal};
+pub use details::{Details, Gist, Link, LinkKind, SetGist};
 pub use error::MemoryError;
+pub use forget::Forget;
 pub use recall::{Hit, Recall};
 pub use record::{Citation, MAX_PAYLOAD_BYTES, MemoryKind, Record, Tier};
 pub use settings::{MemorySettings, OnPrune, RecallSettings};

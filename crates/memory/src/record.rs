@@ -73,6 +73,15 @@ pub struct Record {
 }
 
 impl Record {
+    /// The floor that it gets unless it is given one: decisions, show-tier memories and those of
+    /// the gate are protected.
+    pub fn default_floor(&self) -> f64 {
+        let matters = self.kind == MemoryKind::Decision
+            || self.tier == Tier::Show
+            || self.source.as_deref() == Some("gate");
+        if matters { 0.9 } else { 0.0 }
+    }
+
     /// Refuses text that is empty or past [`MAX_PAYLOAD_BYTES`].
     pub fn check_text(text: &str) -> Result<(), MemoryError> {
         match text.len() {

@@ -3,14 +3,14 @@
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use cortexel_core::{
-    Context, Id, Input, InputApp, Lane, PersistApp, Phase, SleepStep, Stored, Tick, Time,
+    Context, Id, Input, InputApp, Lane, PersistApp, Phase, SleepStep, Stored, Tick, Time, destroy,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Archived, Attended, Census, Deposited, MemorySettings, MemoryState, OnPrune, QueuedAttention,
-    SleepLedger, Staged, Utility, Volatile,
+    SleepLedger, Sourced, Staged, Utility, Volatile,
     columns::{mostly_retired, pack_columns},
     utility::Fading,
 };
@@ -128,7 +128,9 @@ fn move_faded(
         }
         match settings.on_prune {
             OnPrune::Archive => drop(memory.remove::<Volatile>().insert(Archived)),
-            OnPrune::Delete => memory.despawn(),
+            OnPrune::Delete => commands.queue(move |world: &mut World| {
+                destroy(world, id, id.get::<Sourced>(world).is_some());
+            }),
         }
         pruned.push((deposited.ordinal, id));
     });

@@ -19,10 +19,12 @@ use crate::{
 #[require(Fading, Row)]
 pub struct Utility {
     /// The utility at `since`, in 0..=1.
+    #[schemars(range(min = 0, max = 1))]
     pub value: f64,
     /// When it was last settled.
     pub since: Time,
     /// It never falls below this. A memory with a floor above zero is protected.
+    #[schemars(range(min = 0, max = 1))]
     pub floor: f64,
 }
 

@@ -7,7 +7,8 @@ use cortexel_core::{Id, Time};
 use serde::Serialize;
 
 use crate::{
-    Attended, Citation, ColdSince, Deposited, MemorySettings, MemoryState, Record, Utility,
+    Attended, Citation, ColdSince, Deposited, Details, Gist, MemorySettings, MemoryState, Record,
+    Utility,
 };
 
 /// A copy of one memory. It derefs to its [`Record`], so `memory.payload` is the text.
@@ -32,6 +33,10 @@ pub struct Memory {
     pub cold_since: Option<Time>,
     /// The place in a recording from which it was taken.
     pub citation: Option<Citation>,
+    /// Its place in a scene, its reasons and its links.
+    pub details: Option<Box<Details>>,
+    /// The short form that a caller gave it.
+    pub gist: Option<String>,
 }
 
 impl Memory {
@@ -49,6 +54,8 @@ impl Memory {
             created: memory.get::<Deposited>()?.created,
             cold_since: memory.get::<ColdSince>().map(|cold| cold.time),
             citation: memory.get().cloned(),
+            details: memory.get().cloned().map(Box::new),
+            gist: memory.get::<Gist>().map(|gist| gist.text.clone()),
         })
     }
 

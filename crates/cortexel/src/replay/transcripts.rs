@@ -5,9 +5,9 @@
 use bevy_ecs::world::World;
 use cortexel_cognition::{Exchange, ExchangeKind, Neighbours, Prompt, Wording};
 use cortexel_core::{
-    AddAgent, AgentInfo, CallOutcome, Describe, EndToolCall, Envelope, Id, InputError, OpenSession,
-    RecordInterrupt, RecordModelCall, SessionInfo, StartToolCall, Time, Tokens, ToolError,
-    ToolTarget,
+    AddAgent, AgentInfo, CallOutcome, Describe, EndToolCall, Envelope, Erased, Id, InputError,
+    OpenSession, RecordInterrupt, RecordModelCall, SessionInfo, StartToolCall, Time, Tokens,
+    ToolError, ToolTarget,
 };
 use cortexel_memory::{Citation, MemoryKind, Record, SignalAttention};
 use cortexel_transcript::{Event, EventKind, KeepKind, Outcome, Reading, ToolEnd};
@@ -82,6 +82,7 @@ fn digest(reading: &Reading, event: &Event, embedder: Embedder) -> Digest {
         ..Record::default()
     };
     let memory = NewMemory { record, ..NewMemory::default() }.prepare(embedder);
+    let memory = memory.map(|memory| Prepared { sourced: true, ..memory });
     Digest { terms: Terms::of(text), memory: Some(memory) }
 }
 
@@ -192,7 +193,7 @@ impl<'a> Transcripts<'a> {
             };
             if id.entity(world).is_none() {
                 self.inputs.push(Envelope::new(time, OpenSession { id, agent }).with(info));
-            } else if info != known {
+            } else if info != known && id.get::<Erased>(world).is_none() {
                 self.inputs.push(Envelope::new(time, Describe { id }).with(info));
             }
         }

@@ -22,13 +22,13 @@ pub struct TimeUse {
     pub away: f64,
 }
 
-/// Ordered so that a call which takes no time starts before it ends.
+/// Ordered as they follow one another when they share a time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mark {
+    Person,
     Model,
     CallStart,
     CallEnd,
-    Person,
 }
 
 impl TimeUse {

@@ -247,7 +247,12 @@ impl<'a> Performance<'a> {
             session: session.map(|it| it.name.clone()),
             ..Record::default()
         };
-        let new = NewMemory { record, embedding: memory.vector.clone(), floor: memory.floor };
+        let new = NewMemory {
+            record,
+            embedding: memory.vector.clone(),
+            floor: memory.floor,
+            details: None,
+        };
         self.emit(new.prepare(self.runtime.embedder())?.into_input(id, self.now))
     }
 
