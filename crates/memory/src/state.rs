@@ -98,6 +98,15 @@ macro_rules! markers {
                 };
             }
 
+            fn attach_all(world: &mut World, values: Vec<(Entity, Self)>) {
+                let is_new = |world: &World, entity| Self::of(world.entity(entity)).is_none();
+                let (new, old): (Vec<_>, Vec<_>) = values.into_iter().partition(|it| is_new(world, it.0));
+                $(world.insert_batch(
+                    new.iter().filter(|it| it.1 == Self::$state).map(|it| (it.0, $marker)),
+                );)+
+                old.into_iter().for_each(|(entity, state)| state.attach(&mut world.entity_mut(entity)));
+            }
+
             fn each(world: &World, visit: &mut dyn FnMut(Id, &Self)) {
                 $(if let Some(mut marked) = world.try_query_filtered::<&Id, With<$marker>>() {
                     marked.iter(world).for_each(|&id| visit(id, &Self::$state));

@@ -14,7 +14,7 @@ use crate::{
 
 /// How useful a memory was when last settled. Replace it to change it: its hooks keep the search
 /// columns and the census in step.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[component(immutable, on_insert = inserted, on_discard = discarded)]
 #[require(Fading, Row)]
 pub struct Utility {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use bevy_ecs::prelude::*;
 use cortexel_core::{Id, Stored};
-use cortexel_index::check_vector;
+use cortexel_index::{IndexError, check_vector};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -27,6 +27,16 @@ impl Vector {
         let values = values.into();
         check_vector(&values)?;
         Ok(Self(values))
+    }
+
+    /// Reads little-endian floats.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, MemoryError> {
+        let (floats, []) = bytes.as_chunks() else {
+            return Err(
+                IndexError::Ragged { values: bytes.len(), dimension: size_of::<f32>() }.into()
+            );
+        };
+        Self::new(floats.iter().map(|&float| f32::from_le_bytes(float)).collect::<Vec<_>>())
     }
 
     /// The values, as they were given.
@@ -74,11 +84,7 @@ impl<'de> Deserialize<'de> for Vector {
         } else {
             <&[u8]>::deserialize(deserializer)?.into()
         };
-        let (floats, []) = bytes.as_chunks() else {
-            return Err(de::Error::custom("a vector ends in the middle of a float"));
-        };
-        let values: Vec<_> = floats.iter().map(|&float| f32::from_le_bytes(float)).collect();
-        Self::new(values).map_err(de::Error::custom)
+        Self::from_bytes(&bytes).map_err(de::Error::custom)
     }
 }
 

@@ -1,0 +1,169 @@
+//! A store's folder: finding it, making it, and its locks.
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io,
+    path::{self, Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{Access, Database, Result, StoreError, database, network};
+
+const DATABASE: &str = "store.db";
+
+/// Files that show that a folder has had a database.
+const REMAINS: [&str; 3] = ["store.db-wal", "checkpoint.lock", "stage.lock"];
+
+/// The folder of a store that exists.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    path: PathBuf,
+    /// Held for as long as this process has the store to itself.
+    sole_use: Option<Arc<Lock>>,
+}
+
+/// Work that one thread of one process does at a time. Take them in this order.
+#[derive(Clone, Copy, Debug)]
+pub enum Task {
+    /// Writing snapshots or the cache, compacting, and scrubbing.
+    Checkpoint,
+    /// Writing the USD layers.
+    Stage,
+}
+
+/// A file lock, which the system releases if the process dies.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a forked child may share the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+impl Folder {
+    /// Whether `path` holds a store, sound or damaged.
+    pub fn holds_store(path: &Path) -> bool {
+        [DATABASE].iter().chain(&REMAINS).any(|name| path.join(name).exists())
+    }
+
+    /// Finds the store in `path`. With `exclusive`, or on a network file system, this process
+    /// takes it for itself.
+    pub fn open(path: &Path, exclusive: bool) -> Result<Self> {
+        // A host such as Houdini changes its working directory.
+        let path = path::absolute(path).map_err(StoreError::io(path))?;
+        if !Self::holds_store(&path) {
+            return Err(StoreError::Missing(path));
+        }
+        // SQLite would take either for a new database, and delete its write-ahead log.
+        match fs::metadata(path.join(DATABASE)) {
+            Ok(file) if file.len() == 0 => {
+                return Err(StoreError::Damaged("store.db is empty".into()));
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(StoreError::Damaged("store.db is missing".into()));
+            }
+            found => drop(found.map_err(StoreError::io(&path))?),
+        }
+        let mut folder = Self { path, sole_use: None };
+        if exclusive || network::is_remote(&folder.path) {
+            folder.sole_use =
+                Some(folder.try_lock_file("sole.lock")?.ok_or(StoreError::Busy)?.into());
+        }
+        Ok(folder)
+    }
+
+    /// Makes a store in `path`, private to its owner, unless there is one.
+    pub fn create(path: &Path) -> Result<()> {
+        if Self::holds_store(path) {
+            return Ok(());
+        }
+        match install(path, database::create) {
+            // Another process got there first.
+            Err(StoreError::Io { source, .. })
+                if source.kind() == io::ErrorKind::AlreadyExists && Self::holds_store(path) =>
+            {
+                Ok(())
+            }
+            installed => installed,
+        }
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The folder of the USD layers.
+    pub fn stage(&self) -> PathBuf {
+        self.path.join("stage")
+    }
+
+    pub(crate) fn cache(&self) -> PathBuf {
+        self.path.join("cache")
+    }
+
+    /// A new connection to the database.
+    pub fn connect(&self, access: Access) -> Result<Database> {
+        Database::connect(&self.path.join(DATABASE), access, self.sole_use.is_some())
+    }
+
+    /// Waits for the right to do `task`.
+    pub fn lock(&self, task: Task) -> Result<Lock> {
+        let file = self.lock_file(task.file_name())?;
+        file.lock().map_err(StoreError::io(&self.path))?;
+        Ok(Lock(file))
+    }
+
+    /// The right to do `task`, unless someone else is doing it.
+    pub fn try_lock(&self, task: Task) -> Result<Option<Lock>> {
+        self.try_lock_file(task.file_name())
+    }
+
+    fn try_lock_file(&self, name: &str) -> Result<Option<Lock>> {
+        let file = self.lock_file(name)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(StoreError::io(&self.path)(error)),
+        }
+    }
+
+    fn lock_file(&self, name: &str) -> Result<File> {
+        let path = self.path.join(name);
+        File::options().append(true).create(true).open(&path).map_err(StoreError::io(&path))
+    }
+}
+
+impl Task {
+    fn file_name(self) -> &'static str {
+        match self {
+            Self::Checkpoint => "checkpoint.lock",
+            Self::Stage => "stage.lock",
+        }
+    }
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(StoreError::io(path))
+}
+
+/// Has `write` make a database under another name, and gives it its own only once it is whole.
+pub(crate) fn install(folder: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    create_private_folder(folder)?;
+    let draft = tempfile::NamedTempFile::new_in(folder).map_err(StoreError::io(folder))?;
+    write(draft.path())?;
+    draft.as_file().sync_all().map_err(StoreError::io(folder))?;
+    // Closed first: closing any descriptor of a file drops the process's SQLite locks on it.
+    let renamed = draft.into_temp_path().persist_noclobber(folder.join(DATABASE));
+    renamed.map_err(|error| StoreError::io(folder)(error.error))?;
+    #[cfg(unix)]
+    for folder in [folder, &folder.join("..")] {
+        File::open(folder).and_then(|folder| folder.sync_all()).map_err(StoreError::io(folder))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Work on the database as a whole: compacting, scrubbing, copying and checking.
+
+use std::path::Path;
+
+use rusqlite::Connection;
+
+use crate::{
+    Access, Database, Folder, Result, StoreError,
+    database::{PATIENCE, nap},
+    folder,
+};
+
+impl Database {
+    /// Makes the latest snapshot the one from which the journal replays.
+    pub fn rebase(&self) -> Result<()> {
+        self.run("UPDATE state SET base = latest", [])?;
+        self.drop_unused_snapshots()
+    }
+
+    /// Drops the journal before the latest snapshot, and the rows that were erased. The caller
+    /// holds [`Task::Checkpoint`](crate::Task::Checkpoint). Returns how many inputs went.
+    pub fn compact(&self) -> Result<u64> {
+        let dropped = self.transaction(Access::Write, || {
+            self.rebase()?;
+            self.run("UPDATE state SET vacuum_due = 1", [])?;
+            self.run("DELETE FROM vector WHERE seq IN (SELECT seq FROM content WHERE subject = zeroblob(16))", [])?;
+            self.run("DELETE FROM content WHERE subject = zeroblob(16)", [])?;
+            // The snapshot's own input stays, since it may be the one that gives the head.
+            self.run("DELETE FROM journal WHERE seq < (SELECT base FROM state)", [])
+        })?;
+        self.empty_log()?;
+        Ok(dropped as u64)
+    }
+
+    /// Leaves no earlier version of any row in the database or its log. It waits for readers.
+    pub fn empty_log(&self) -> Result<()> {
+        // Deleting rows moves their neighbours and may leave copies, which only a rebuild removes.
+        if self.state()?.vacuum_due {
+            self.connection.execute_batch("VACUUM; UPDATE state SET vacuum_due = 0")?;
+        }
+        let began = std::time::Instant::now();
+        // SQLite waits for readers and writers itself, but not for another checkpoint.
+        while self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+            if began.elapsed() > PATIENCE {
+                return Err(StoreError::Busy);
+            }
+            nap();
+        }
+        Ok(())
+    }
+
+    /// Notes that the erasures up to input `seq` have reached every file.
+    pub fn mark_scrubbed(&self, seq: u64) -> Result<()> {
+        self.run("UPDATE state SET scrub_due = 0 WHERE scrub_due = ?", [seq as i64]).map(drop)
+    }
+
+    /// Copies the store as it is at one moment into `folder`, which becomes a store of its own.
+    pub fn back_up(&self, folder: &Path) -> Result<()> {
+        if Folder::holds_store(folder) {
+            return Err(StoreError::io(folder)(std::io::ErrorKind::AlreadyExists.into()));
+        }
+        folder::install(folder, |draft| {
+            let name = draft.to_str().ok_or(rusqlite::Error::InvalidPath(draft.to_owned()))?;
+            self.connection.execute("VACUUM INTO ?", [name])?;
+            Ok(Connection::open(draft)?.execute_batch("PRAGMA journal_mode = WAL")?)
+        })
+    }
+
+    /// What SQLite finds wrong with the structure of the file.
+    pub fn structural_faults(&self) -> Result<Vec<String>> {
+        let mut faults = Vec::new();
+        self.each_row("PRAGMA integrity_check(10)", [], |row| {
+            faults.push(row.get(0)?);
+            Ok::<_, StoreError>(())
+        })?;
+        faults.retain(|line: &String| line != "ok");
+        Ok(faults)
+    }
+}
