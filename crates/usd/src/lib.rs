@@ -1,0 +1,17 @@
+//! USD files as plain Rust values.
+//!
+//! [`read_layer`] reads one file by itself, [`read_stage`] composes it with everything that it
+//! names, and [`Usda`] writes text. Reading goes through the `openusd` crate.
+
+mod error;
+mod nul;
+mod prim;
+mod quirks;
+mod read;
+mod write;
+
+pub use error::UsdError;
+pub use nul::restore_nul;
+pub use prim::{Attribute, Layer, Prim, Value};
+pub use read::{read_layer, read_stage, visit_stage};
+pub use write::{Type, Usda, asset, quoted};

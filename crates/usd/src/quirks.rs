@@ -1,0 +1,397 @@
+//! Every workaround for `openusd` 0.6; `tests/quirks.rs` has a test for each.
+//!
+//! Text is rewritten before `openusd` sees it, line for line. Any string that it would misread is
+//! decoded here and replaced by its number in a table.
+
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+    fmt::Write,
+    fs,
+    io::{self, Cursor},
+    path::{Path, PathBuf},
+    rc::Rc,
+    sync::Arc,
+    thread,
+};
+
+use openusd::{
+    ar::{Asset, DefaultResolver, ResolvedPath, Resolver},
+    pcp, sdf,
+    usd::Stage,
+    usda::parser::Parser,
+    usdc::{CrateData, CrateFile},
+};
+
+use crate::{UsdError, Value};
+
+/// The parser recurses at every bracket.
+pub(crate) const MAX_DEPTH: usize = 200;
+/// Unoptimised, the lexer recurses at every character of a literal that is not ASCII.
+const MAX_LITERAL_BYTES: usize = 4096;
+/// Composition recurses at every arc. Only the part that is used takes memory.
+const STACK_BYTES: usize = 256 << 20;
+/// Starts a string that stands for an entry of the table.
+const STAND_IN: char = '\u{1}';
+/// Starts a property name that stands for an entry of the table.
+const NAME_STAND_IN: &str = "_cortexelName";
+const CRATE_MAGIC: &[u8] = b"PXR-USDC";
+
+/// Runs `read` on a deep stack, and turns a panic over a damaged file into an error.
+pub(crate) fn guarded<T: Send>(
+    path: &Path,
+    read: impl FnOnce(&Files) -> Result<T, UsdError> + Send,
+) -> Result<T, UsdError> {
+    thread::scope(|scope| {
+        let reader = thread::Builder::new().name("cortexel-usd".to_owned()).stack_size(STACK_BYTES);
+        let reader = reader.spawn_scoped(scope, || read(&Files::default()));
+        let outcome = reader.map_err(|error| UsdError::new(path, error))?.join();
+        outcome.unwrap_or_else(|_| Err(UsdError::new(path, "it, or a layer of it, is damaged")))
+    })
+}
+
+/// The files of one reading.
+#[derive(Clone, Default)]
+pub(crate) struct Files(Rc<RefCell<Opened>>);
+
+#[derive(Default)]
+struct Opened {
+    strings: Vec<String>,
+    paths: Vec<PathBuf>,
+    shared: HashMap<String, Arc<Path>>,
+    /// The binary files, each with its attributes whose default is packed into 32 bits.
+    crates: HashMap<PathBuf, Option<HashSet<sdf::Path>>>,
+}
+
+impl Files {
+    pub fn shared(&self, name: String) -> Arc<Path> {
+        let shared = &mut self.0.borrow_mut().shared;
+        shared.entry(name).or_insert_with_key(|name| Path::new(name).into()).clone()
+    }
+
+    /// A file's bytes, rewritten if they are text.
+    fn bytes(&self, path: &Path) -> Result<Vec<u8>, UsdError> {
+        let mut opened = self.0.borrow_mut();
+        opened.paths.push(path.to_owned());
+        let bytes = fs::read(path).map_err(|error| UsdError::new(path, error))?;
+        if bytes.starts_with(CRATE_MAGIC) {
+            opened.crates.insert(path.to_owned(), None);
+            return Ok(bytes);
+        }
+        let text = str::from_utf8(&bytes).map(|text| text.trim_start_matches('\u{feff}'));
+        let text = text.ok().filter(|text| text.starts_with("#usda")).ok_or_else(|| {
+            UsdError::new(path, "not a USD layer: expected UTF-8 text that starts with `#usda 1.0`")
+        })?;
+        let mut rewritten = String::with_capacity(text.len());
+        match rewrite(text, &mut rewritten, &mut opened.strings) {
+            Ok(()) => Ok(rewritten.into_bytes()),
+            Err(message) => Err(at_end_of(&rewritten, path, message)),
+        }
+    }
+
+    pub fn parse(&self, path: &Path) -> Result<Box<dyn sdf::AbstractData>, UsdError> {
+        let bytes = self.bytes(path)?;
+        if bytes.starts_with(CRATE_MAGIC) {
+            let data = CrateData::open(Cursor::new(bytes), true);
+            return Ok(Box::new(data.map_err(|error| UsdError::new(path, format!("{error:#}")))?));
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let mut parser = Parser::new(&text);
+        let specs = parser.parse().map_err(|error| {
+            let place = parser.last_error_highlight();
+            let (line, column) = place.map_or((1, 1), |place| (place.line, place.column));
+            let mut lines = text.split_inclusive('\n');
+            let mut before: String = lines.by_ref().take(line - 1).collect();
+            before.extend(lines.next().unwrap_or_default().chars().take(column - 1));
+            let cause = error.root_cause().to_string();
+            let cause = cause.replace("Logos error: ()", "a character that has no place here");
+            at_end_of(&before, path, &format!("cannot parse it: {cause}"))
+        })?;
+        Ok(Box::new(sdf::Data::from_specs(specs)))
+    }
+
+    pub fn open_stage(&self, path: &Path) -> Result<Stage, UsdError> {
+        fs::metadata(path).map_err(|error| UsdError::new(path, error))?;
+        let name = path.to_str().ok_or_else(|| UsdError::new(path, "its name is not UTF-8"))?;
+        let stage = Stage::builder().resolver(self.clone()).open(name);
+        let stage =
+            stage.map_err(|error| self.explained(UsdError::new(path, format!("{error:#}"))))?;
+        self.check(&stage, path)?;
+        Ok(stage)
+    }
+
+    /// Fails with the stage's first composition error, which `openusd` only notes.
+    pub fn check(&self, stage: &Stage, root: &Path) -> Result<(), UsdError> {
+        let Some(error) = stage.composition_errors().into_iter().next() else { return Ok(()) };
+        Err(match &error {
+            pcp::Error::UnresolvedLayer { introduced_by, site_path, asset_path, .. } => {
+                UsdError::new(introduced_by, format!("cannot find the layer @{asset_path}@"))
+                    .in_prim(site_path.as_str())
+            }
+            pcp::Error::UnresolvedSublayer { introduced_by, asset_path, .. } => {
+                UsdError::new(introduced_by, format!("cannot find the sublayer @{asset_path}@"))
+            }
+            pcp::Error::UnresolvedPrimPath { introduced_by, site_path, .. } => {
+                UsdError::new(introduced_by, &error).in_prim(site_path.as_str())
+            }
+            _ => self.explained(UsdError::new(root, &error)),
+        })
+    }
+
+    /// A stage does not say where a layer fails to parse, so this parses each again.
+    fn explained(&self, vague: UsdError) -> UsdError {
+        let paths = self.0.borrow().paths.clone();
+        paths.iter().rev().find_map(|path| Self::default().parse(path).err()).unwrap_or(vague)
+    }
+
+    /// A property's name as it was written.
+    pub fn name(&self, name: String) -> String {
+        self.entry(name.strip_prefix(NAME_STAND_IN)).unwrap_or(name)
+    }
+
+    fn entry(&self, number: Option<&str>) -> Option<String> {
+        self.0.borrow().strings.get(number?.parse::<usize>().ok()?).cloned()
+    }
+
+    /// The value of the attribute `spec`. Time samples in text come without their declared type.
+    pub fn plain(&self, value: sdf::Value, declared: &str, file: &Path, spec: &sdf::Path) -> Value {
+        use sdf::Value as Sdf;
+        fn list<T>(items: Vec<T>, plain: impl FnMut(T) -> Value) -> Value {
+            Value::List(items.into_iter().map(plain).collect())
+        }
+        fn int(number: impl Into<i128>) -> Value {
+            Value::Int(number.into())
+        }
+        let text = |text: String| {
+            let number = text.strip_prefix(STAND_IN);
+            let number = number.filter(|_| !self.0.borrow().crates.contains_key(file));
+            Value::Text(self.entry(number).unwrap_or(text))
+        };
+        match value {
+            Sdf::Int64(it) if matches!(declared, "double" | "float" | "half") => {
+                Value::Number(it as f64)
+            }
+            Sdf::Int64(it) if declared == "bool" => Value::Bool(it != 0),
+            Sdf::Token(it) if declared == "bool" => Value::Bool(it.as_str() == "true"),
+            // A negative number that fits 32 bits is read without its sign.
+            Sdf::Int64(it) if it >> 31 == 1 && self.is_packed(file, spec) => int(it as i32),
+            Sdf::Bool(it) => Value::Bool(it),
+            Sdf::Uchar(it) => int(it),
+            Sdf::Int(it) => int(it),
+            Sdf::Uint(it) => int(it),
+            Sdf::Int64(it) => int(it),
+            Sdf::Uint64(it) => int(it),
+            Sdf::Half(it) => Value::of_float(it.into()),
+            Sdf::Float(it) => Value::of_float(it),
+            Sdf::Double(it) => Value::Number(it),
+            Sdf::String(it) => text(it),
+            Sdf::Token(it) => text(it.into()),
+            Sdf::AssetPath(it) => Value::Text(it.as_str().to_owned()),
+            Sdf::BoolVec(all) => list(all, Value::Bool),
+            Sdf::UcharVec(all) => list(all, int),
+            Sdf::IntVec(all) => list(all, int),
+            Sdf::UintVec(all) => list(all, int),
+            Sdf::Int64Vec(all) => list(all, int),
+            Sdf::Uint64Vec(all) => list(all, int),
+            Sdf::HalfVec(all) => Value::Floats(all.into_iter().map(f32::from).collect()),
+            Sdf::FloatVec(all) => Value::Floats(all),
+            Sdf::DoubleVec(all) => list(all, Value::Number),
+            Sdf::StringVec(all) => list(all, text),
+            Sdf::TokenVec(all) => list(all, |it| text(it.into())),
+            Sdf::ValueBlock | Sdf::None => Value::Blocked,
+            _ => Value::Other,
+        }
+    }
+
+    fn is_packed(&self, file: &Path, spec: &sdf::Path) -> bool {
+        let mut opened = self.0.borrow_mut();
+        let Some(packed) = opened.crates.get_mut(file) else { return false };
+        packed.get_or_insert_with(|| packed_defaults(file).unwrap_or_default()).contains(spec)
+    }
+}
+
+fn packed_defaults(path: &Path) -> Option<HashSet<sdf::Path>> {
+    let file = CrateFile::open(io::BufReader::new(fs::File::open(path).ok()?)).ok()?;
+    let mut packed = HashSet::new();
+    for spec in &file.specs {
+        for &field in file.fieldsets.get(spec.fieldset_index..)?.iter().map_while(Option::as_ref) {
+            let field = file.fields.get(field)?;
+            if file.tokens.get(field.token_index)? == "default" && field.value_rep.is_inlined() {
+                packed.insert(file.paths.get(spec.path_index)?.clone());
+            }
+        }
+    }
+    Some(packed)
+}
+
+impl Resolver for Files {
+    fn create_identifier(&self, asset_path: &str, anchor: Option<&ResolvedPath>) -> String {
+        DefaultResolver::new().create_identifier(asset_path, anchor)
+    }
+
+    fn resolve(&self, asset_path: &str) -> Option<ResolvedPath> {
+        let path = fs::canonicalize(asset_path).ok()?;
+        path.is_file().then(|| ResolvedPath::new(path))
+    }
+
+    fn resolve_for_new_asset(&self, _: &str) -> Option<ResolvedPath> {
+        None
+    }
+
+    fn open_asset(&self, path: &ResolvedPath) -> io::Result<Box<dyn Asset>> {
+        Ok(Box::new(Cursor::new(self.bytes(path).map_err(io::Error::other)?)))
+    }
+}
+
+/// Copies `text` in the subset that `openusd` reads rightly, up to any fault.
+fn rewrite(text: &str, out: &mut String, strings: &mut Vec<String>) -> Result<(), &'static str> {
+    let line_end = |rest: &str| rest.find(['\r', '\n']).unwrap_or(rest.len());
+    let keep_lines = |out: &mut String, dropped: &str| out.extend(dropped.matches('\n'));
+    let is_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | ':');
+    let (header, mut rest) = text.split_at(line_end(text));
+    out.push_str(header);
+    let mut depth = 0usize;
+    loop {
+        let is_plain = |byte: u8| byte.is_ascii() && !b"\"'#/@<([{}])".contains(&byte);
+        let Some(plain) = rest.bytes().position(|byte| !is_plain(byte)) else {
+            out.push_str(rest);
+            return Ok(());
+        };
+        out.push_str(&rest[..plain]);
+        rest = &rest[plain..];
+        let length = match rest.as_bytes() {
+            [b'#', ..] | [b'/', b'/', ..] => line_end(rest),
+            [b'/', b'*', ..] => {
+                let length = rest[2..].find("*/").ok_or("a comment is not closed")? + 4;
+                keep_lines(out, &rest[..length]);
+                length
+            }
+            [b'"' | b'\'', ..] => {
+                let (body, length) = string_at(rest).ok_or("a string is not closed")?;
+                let is_safe = length == body.len() + 2
+                    && length <= MAX_LITERAL_BYTES
+                    && !body.bytes().any(|byte| byte == b'\\' || byte < b' ');
+                if is_safe {
+                    out.push_str(&rest[..length]);
+                } else {
+                    let _ = write!(out, "\"{STAND_IN}{}\"", strings.len());
+                    strings.push(unescape(body));
+                    keep_lines(out, body);
+                }
+                length
+            }
+            [b'@' | b'<', ..] => {
+                let close = ["@@@", "@"].into_iter().find(|it| rest.starts_with(it)).unwrap_or(">");
+                let body = rest[close.len()..].find(close).filter(|&it| it <= MAX_LITERAL_BYTES);
+                let length = body.ok_or("a path is not closed")? + 2 * close.len();
+                out.push_str(&rest[..length]);
+                length
+            }
+            // A property name that is not ASCII does not parse.
+            [0x80..=0xff, ..] => {
+                let length = rest.find(|it| !is_word(it)).unwrap_or(rest.len());
+                if length == 0 {
+                    return Err("a character that has no place here");
+                }
+                let name = out.split_off(out.trim_end_matches(is_word).len()) + &rest[..length];
+                let known = strings.iter().position(|known| *known == name);
+                let _ = write!(out, "{NAME_STAND_IN}{}", known.unwrap_or(strings.len()));
+                strings.extend(known.is_none().then_some(name));
+                length
+            }
+            _ => {
+                copy_bracket(rest, out, &mut depth)?;
+                1
+            }
+        };
+        rest = &rest[length..];
+    }
+}
+
+fn copy_bracket(rest: &str, out: &mut String, depth: &mut usize) -> Result<(), &'static str> {
+    // Arrays of unsigned integers do not parse.
+    let unsigned = [" uint", " uint64", "\tuint", "\tuint64"];
+    if let Some(name) = unsigned.iter().find(|&name| rest.starts_with("[]") && out.ends_with(name))
+    {
+        out.replace_range(out.len() + 1 - name.len().., "int64");
+    }
+    *depth = if rest.starts_with(['(', '[', '{']) { *depth + 1 } else { depth.saturating_sub(1) };
+    if *depth > MAX_DEPTH || rest.starts_with('/') {
+        return Err(if *depth > MAX_DEPTH { "it is nested too deeply" } else { "a stray `/`" });
+    }
+    out.push_str(&rest[..1]);
+    Ok(())
+}
+
+/// The inside and the whole length of the string that starts `text`, in any of the four quotings.
+fn string_at(text: &str) -> Option<(&str, usize)> {
+    let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| text.starts_with(quote))?;
+    let (bytes, mut at) = (text.as_bytes(), quote.len());
+    loop {
+        at += memchr::memchr3(bytes[0], b'\\', b'\n', bytes.get(at..)?)?;
+        match bytes[at] {
+            b'\\' => at += 2,
+            b'\n' if quote.len() == 1 => return None,
+            _ if text[at..].starts_with(quote) => {
+                return Some((&text[quote.len()..at], at + quote.len()));
+            }
+            _ => at += 1,
+        }
+    }
+}
+
+/// Undoes C's escapes. A raw CR before a line feed comes from the file's line ends, and is dropped.
+fn unescape(body: &str) -> String {
+    let (mut plain, mut rest) = (Vec::with_capacity(body.len()), body.bytes().peekable());
+    while let Some(byte) = rest.next() {
+        if byte != b'\\' {
+            plain.extend((byte != b'\r' || rest.peek() != Some(&b'\n')).then_some(byte));
+            continue;
+        }
+        let escape = rest.next().unwrap_or(b'\\');
+        let mut digits = |radix: u8, first: u8| {
+            let digit = |byte: &u8| char::from(*byte).to_digit(radix.into());
+            let more = (0..2).map_while(|_| digit(&rest.next_if(|byte| digit(byte).is_some())?));
+            more.fold(first, |sum, digit| sum.wrapping_mul(radix).wrapping_add(digit as u8))
+        };
+        plain.push(match escape {
+            b'a' => 7,
+            b'b' => 8,
+            b't' => b'\t',
+            b'n' => b'\n',
+            b'v' => 11,
+            b'f' => 12,
+            b'r' => b'\r',
+            b'x' => digits(16, 0),
+            b'0'..=b'7' => digits(8, escape - b'0'),
+            other => other,
+        });
+    }
+    String::from_utf8_lossy(&plain).into_owned()
+}
+
+/// A fault on the last line of some rewritten text, in the prim that is open there.
+fn at_end_of(text: &str, file: &Path, message: &str) -> UsdError {
+    // Each open bracket, with the name of the prim that it opens.
+    let mut open: Vec<Option<&str>> = Vec::new();
+    let (mut named, mut expects_name, mut rest) = (None, false, text);
+    while let Some(at) = rest.find(['"', '\'', '{', '}', '(', ')']) {
+        let is_specifier = |word| matches!(word, "def" | "over" | "class");
+        expects_name |= rest[..at].split_whitespace().rev().take(2).any(is_specifier);
+        rest = &rest[at..];
+        let (body, length) = string_at(rest).unwrap_or(("", 1));
+        match rest.as_bytes()[0] {
+            b'(' => open.push(named.take()),
+            b')' => named = open.pop().flatten(),
+            b'{' => open.push(named.take()),
+            b'}' => drop(open.pop()),
+            _ if expects_name => (named, expects_name) = (Some(body), false),
+            _ => {}
+        }
+        rest = &rest[length..];
+    }
+    let names = open.into_iter().chain([named]).flatten().take(8);
+    let prim: String = names.flat_map(|name| ["/", name]).collect();
+    let (line, prim) = (text.split('\n').count(), Some(prim).filter(|prim| !prim.is_empty()));
+    UsdError { line: Some(line), prim, ..UsdError::new(file, message) }
+}

@@ -1,0 +1,208 @@
+//! Reads prims from one layer, or from all that a stage composes.
+
+use std::{collections::HashSet, path::Path, sync::Arc};
+
+use openusd::{
+    sdf::{self, AbstractData},
+    usd::Stage,
+};
+
+use crate::{
+    Attribute, Layer, Prim, UsdError,
+    quirks::{Files, MAX_DEPTH, guarded},
+};
+
+/// Reads a `.usda`, `.usdc` or `.usd` file by itself.
+pub fn read_layer(path: impl AsRef<Path>) -> Result<Layer, UsdError> {
+    let path = path.as_ref();
+    guarded(path, |files| {
+        let data = files.parse(path)?;
+        let root = sdf::Path::abs_root();
+        let site = |spec| Site { data: data.as_ref(), spec, file: path.into(), files };
+        let (mut prims, mut waiting) = (Vec::new(), vec![root.clone()]);
+        while let Some(spec) = waiting.pop() {
+            let site = site(spec.clone());
+            waiting.extend(site.children()?.iter().rev().filter_map(|name| child(&spec, name)));
+            if spec != root {
+                prims.push(resolve(&spec, &[site])?);
+            }
+        }
+        let sublayers = match site(root.clone()).field(&root, "subLayers")? {
+            Some(sdf::Value::StringVec(paths)) => paths,
+            _ => Vec::new(),
+        };
+        Ok(Layer { sublayers, prims })
+    })
+}
+
+/// The prims that [`visit_stage`] visits.
+pub fn read_stage(path: impl AsRef<Path>) -> Result<Vec<Prim>, UsdError> {
+    let mut prims = Vec::new();
+    visit_stage(path, |prim| {
+        prims.push(prim);
+        Ok(())
+    })?;
+    Ok(prims)
+}
+
+/// Composes a stage with its payloads, and visits each prim that is defined, active and not
+/// abstract, before its children. Any fault in composition is an error, perhaps after the visits.
+pub fn visit_stage(
+    path: impl AsRef<Path>,
+    mut visit: impl FnMut(Prim) -> Result<(), UsdError> + Send,
+) -> Result<(), UsdError> {
+    let path = path.as_ref();
+    guarded(path, |files| {
+        let stage = files.open_stage(path)?;
+        let root = sdf::Path::abs_root();
+        let mut waiting = vec![root.clone()];
+        while let Some(prim) = waiting.pop() {
+            let failed = |error| UsdError::new(path, format!("{error:#}")).in_prim(prim.as_str());
+            let stack = if prim == root {
+                stage.layer_stack().into_iter().map(|layer| (layer, root.clone())).collect()
+            } else {
+                stage.prim(prim.clone()).prim_stack().map_err(failed)?
+            };
+            let Some((composed, has_children)) = compose(&stage, files, &prim, stack)? else {
+                continue;
+            };
+            if prim != root {
+                // A missing layer explains more than whatever it left incomplete.
+                visit(composed).or_else(|error| files.check(&stage, path).and(Err(error)))?;
+            }
+            if has_children {
+                let names = stage.prim(prim.clone()).child_names().map_err(failed)?;
+                waiting.extend(names.iter().rev().filter_map(|name| child(&prim, name.as_str())));
+            }
+        }
+        files.check(&stage, path)
+    })
+}
+
+/// The prim and whether it has children, unless a traversal passes it by.
+fn compose(
+    stage: &Stage,
+    files: &Files,
+    prim: &sdf::Path,
+    stack: Vec<(String, sdf::Path)>,
+) -> Result<Option<(Prim, bool)>, UsdError> {
+    let layers: Vec<_> = stack.iter().map(|(layer, _)| stage.layer(layer)).collect();
+    let sites = stack.into_iter().zip(&layers).filter_map(|((name, spec), layer)| {
+        Some(Site { data: layer.as_ref()?.data(), spec, file: files.shared(name), files })
+    });
+    let sites: Vec<_> = sites.collect();
+    let (mut specifier, mut active, mut has_children) = (None, None, false);
+    for site in &sites {
+        let given = site.field(&site.spec, "specifier")?.and_then(sdf::Value::try_as_specifier);
+        specifier = specifier.or(given.filter(|&given| given != sdf::Specifier::Over));
+        active = active.or(site.field(&site.spec, "active")?.and_then(sdf::Value::try_as_bool));
+        has_children |= !site.children()?.is_empty();
+    }
+    let is_wanted = specifier == Some(sdf::Specifier::Def) && active != Some(false);
+    if sites.is_empty() || !(is_wanted || prim.is_abs_root()) {
+        return Ok(None);
+    }
+    Ok(Some((resolve(prim, &sites)?, has_children)))
+}
+
+fn child(parent: &sdf::Path, name: &str) -> Option<sdf::Path> {
+    parent.append_path(name).ok()
+}
+
+/// Takes each value from the strongest of `sites` that has one. There is at least one site.
+fn resolve(path: &sdf::Path, sites: &[Site]) -> Result<Prim, UsdError> {
+    let mut type_name = None;
+    // Each attribute, with whether its default is settled.
+    let mut found: Vec<(Attribute, bool)> = Vec::new();
+    for site in sites {
+        type_name = type_name.or(site.token(&site.spec, "typeName")?);
+        let stronger = found.len();
+        for name in site.names("propertyChildren")? {
+            let Some((attribute, has_default)) = site.attribute(name)? else { continue };
+            match found[..stronger].iter_mut().find(|(it, _)| it.name == attribute.name) {
+                None => found.push((attribute, has_default)),
+                Some((winner, true)) if has_default => winner.overridden = attribute.value,
+                Some((_, true)) => {}
+                Some((winner, settled)) => {
+                    (winner.value, *settled) = (attribute.value, has_default)
+                }
+            }
+        }
+    }
+    Ok(Prim {
+        path: path.as_str().to_owned(),
+        type_name: type_name.unwrap_or_default(),
+        attributes: found.into_iter().map(|(attribute, _)| attribute).collect(),
+        file: sites[0].file.clone(),
+    })
+}
+
+/// What one layer says about a prim.
+struct Site<'a> {
+    data: &'a dyn AbstractData,
+    spec: sdf::Path,
+    file: Arc<Path>,
+    files: &'a Files,
+}
+
+impl Site<'_> {
+    fn error(&self, message: impl std::fmt::Display) -> UsdError {
+        UsdError::new(&self.file, message).in_prim(self.spec.as_str())
+    }
+
+    fn field(&self, spec: &sdf::Path, name: &str) -> Result<Option<sdf::Value>, UsdError> {
+        let value = self.data.try_field(spec, name).map_err(|error| self.error(error))?;
+        Ok(value.map(|value| value.into_owned()))
+    }
+
+    fn token(&self, spec: &sdf::Path, name: &str) -> Result<Option<String>, UsdError> {
+        let token = self.field(spec, name)?.and_then(sdf::Value::try_as_token);
+        Ok(token.map(String::from).filter(|token| !token.is_empty()))
+    }
+
+    fn names(&self, field: &str) -> Result<Vec<String>, UsdError> {
+        let names = self.field(&self.spec, field)?.and_then(sdf::Value::try_as_token_vec);
+        Ok(names.into_iter().flatten().map(String::from).collect())
+    }
+
+    /// The names of the prim's children, checked so that a traversal must end.
+    fn children(&self) -> Result<Vec<String>, UsdError> {
+        let names = self.names("primChildren")?;
+        if !names.is_empty() && self.spec.as_str().matches('/').count() > MAX_DEPTH {
+            return Err(self.error("prims are nested too deeply"));
+        }
+        let mut seen = HashSet::with_capacity(names.len());
+        for name in &names {
+            let is_allowed = |it: char| it == '_' || it.is_alphanumeric() || !it.is_ascii();
+            if name.is_empty() || !name.chars().all(is_allowed) {
+                return Err(self.error(format!("{name:?} is not a prim name")));
+            }
+            if !seen.insert(name) {
+                return Err(self.error(format!("the prim {name:?} appears twice")));
+            }
+        }
+        Ok(names)
+    }
+
+    /// An attribute with samples or a default, and whether it has the latter, perhaps blocked.
+    fn attribute(&self, name: String) -> Result<Option<(Attribute, bool)>, UsdError> {
+        let spec = self.spec.append_property(&name).map_err(|error| self.error(error))?;
+        let default = self.field(&spec, "default")?;
+        let samples = self.field(&spec, "timeSamples")?.and_then(sdf::Value::try_as_time_samples);
+        let has_default = default.is_some();
+        if !has_default && samples.is_none() {
+            return Ok(None);
+        }
+        let type_name = self.token(&spec, "typeName")?.unwrap_or_default();
+        let plain = |value| self.files.plain(value, &type_name, &self.file, &spec);
+        let value = default.map(plain).filter(|value| *value != crate::Value::Blocked);
+        let samples = samples.into_iter().flatten().map(|(time, value)| (time, plain(value)));
+        let mut samples: Vec<_> = samples.collect();
+        samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let custom = self.field(&spec, "custom")? == Some(sdf::Value::Bool(true));
+        let (name, file) = (self.files.name(name), self.file.clone());
+        let attribute =
+            Attribute { name, type_name, custom, value, overridden: None, samples, file };
+        Ok(Some((attribute, has_default)))
+    }
+}
