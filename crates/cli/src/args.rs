@@ -1,10 +1,12 @@
 //! The command line. These comments are the text of `--help`.
 
-use std::{num::NonZero, path::PathBuf};
+use std::{ffi::OsString, num::NonZero, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 use cortexel::{Time, parse_setting};
 use serde_json::Value;
+
+use crate::{memories, upkeep};
 
 /// A runtime for an agent's memory and for the working state of the person beside it
 #[derive(Parser)]
@@ -15,19 +17,49 @@ pub struct Cli {
     /// Print one JSON value on standard output, and nothing else
     #[arg(long, global = true)]
     pub json: bool,
+    /// The store's folder; `run` and `replay` write to one only when it is named [default:
+    /// cortexel/store in the user's data directory]
+    #[arg(long, global = true, env = "CORTEXEL_STORE", value_name = "DIR")]
+    pub store: Option<OsString>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run a scene
+    /// Run a scene, or load a USD stage
     Run(Run),
-    /// Replay Claude Code transcripts, Codex rollouts, OpenTelemetry traces or recordings
+    /// Replay Claude Code transcripts, Codex rollouts, OpenTelemetry traces, recordings or a store
     Replay(Replay),
+    /// Add a memory
+    Remember(Box<memories::Remember>),
+    /// Find memories
+    Recall(memories::Recall),
+    /// List memories
+    List(memories::List),
+    /// Erase a memory, a session or a project from every file of the store
+    Forget(memories::Forget),
+    /// Keep a memory from fading
+    Pin(memories::Pin),
+    /// Let a memory fade again
+    Unpin(memories::Unpin),
+    /// Run a sleep pass now
+    Sleep,
+    /// Show what the store holds
+    Status,
+    /// Show or change the store's settings
+    Configure(upkeep::Configure),
+    /// Write the store as a USD stage, or as Markdown
+    Export(upkeep::Export),
+    /// Copy the store, even while it is in use
+    Backup(upkeep::Backup),
+    /// Drop the store's history, and keep its world
+    Compact,
+    /// Check the store's data, and change nothing
+    Doctor(upkeep::Doctor),
 }
 
 #[derive(Args)]
 pub struct Run {
-    /// A .ron scene
+    /// A .ron scene, or a .usda, .usd or .usdc stage
     pub scene: PathBuf,
     #[command(flatten)]
     pub play: Play,
@@ -62,6 +94,9 @@ pub struct Play {
     /// Record every input to a file that `replay` turns into the same world
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
+    /// Write the whole world, with all that is personal in it, as a USD stage
+    #[arg(long, value_name = "FILE.usda")]
+    pub export: Option<PathBuf>,
     /// Check the 26 cognition invariants at every exchange, and fail if one is broken
     #[arg(long, alias = "check-invariants")]
     pub check: bool,

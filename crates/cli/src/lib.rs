@@ -1,9 +1,12 @@
 //! The `cortexel` command: it translates arguments into calls on the runtime, and shows results.
 
 mod args;
+mod memories;
 mod play;
 mod progress;
 mod show;
+mod store;
+mod upkeep;
 
 use std::{
     ffi::OsString,
@@ -13,7 +16,7 @@ use std::{
 use clap::Parser;
 use serde::Serialize;
 
-use crate::args::{Cli, Command};
+use crate::{args::{Cli, Command}, store::Store};
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;
@@ -29,9 +32,23 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let output = Output { json: cli.json };
+    let store = Store(cli.store.filter(|path| !path.is_empty()).map(Into::into));
     let result = match cli.command {
-        Command::Run(run) => play::run(run, &output),
-        Command::Replay(replay) => play::replay(replay, &output),
+        Command::Run(run) => play::run(run, &store, &output),
+        Command::Replay(replay) => play::replay(replay, store, &output),
+        Command::Remember(remember) => memories::remember(*remember, &store, &output),
+        Command::Recall(recall) => memories::recall(recall, &store, &output),
+        Command::List(list) => memories::list(list, &store, &output),
+        Command::Forget(forget) => memories::forget(forget, &store, &output),
+        Command::Pin(pin) => memories::pin(pin, &store, &output),
+        Command::Unpin(unpin) => memories::pin(unpin.into(), &store, &output),
+        Command::Sleep => upkeep::sleep(&store, &output),
+        Command::Status => upkeep::status(&store, &output),
+        Command::Configure(configure) => upkeep::configure(configure, &store, &output),
+        Command::Export(export) => upkeep::export(export, &store, &output),
+        Command::Backup(backup) => upkeep::backup(backup, &store, &output),
+        Command::Compact => upkeep::compact(&store, &output),
+        Command::Doctor(doctor) => upkeep::doctor(doctor, &store, &output),
     };
     result.unwrap_or_else(|error| {
         let message = format!("{error:#}");

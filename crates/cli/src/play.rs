@@ -1,6 +1,6 @@
 //! `run` and `replay`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cortexel::{PlayOptions, Played, Runtime, Scene, Timing, report::Report};
 use serde::Serialize;
 
@@ -9,6 +9,8 @@ use crate::{
     args::{Play, Replay, Run},
     progress::Bar,
     show,
+    store::{Store, builder},
+    upkeep::has_extension,
 };
 
 const SHOWN_TO_A_PERSON: usize = 8;
@@ -24,13 +26,33 @@ struct Json<'a> {
     timings: Option<&'a [Timing]>,
 }
 
-pub fn run(Run { scene, play }: Run, output: &Output) -> Result<u8> {
+pub fn run(Run { scene, play }: Run, store: &Store, output: &Output) -> Result<u8> {
+    if has_extension(&scene, &["usda", "usd", "usdc"]) {
+        ensure!(play.until.is_none(), "a stage is one moment, so --until does not apply");
+        // Tried in memory first, so that a broken stage makes no store.
+        if store.0.is_some() {
+            builder().in_memory()?.load_stage(&scene)?;
+        }
+        let title = scene.display().to_string();
+        return perform(play, &title, store, output, |runtime, _| {
+            runtime.load_stage(&scene).map(|()| Played::default())
+        });
+    }
     let scene = Scene::load(scene)?;
-    perform(play, scene.name(), output, |runtime, options| runtime.run(&scene, &options))
+    perform(play, scene.name(), store, output, |runtime, options| runtime.run(&scene, &options))
 }
 
-pub fn replay(Replay { paths, exclude, play }: Replay, output: &Output) -> Result<u8> {
-    perform(play, "", output, |runtime, options| {
+pub fn replay(
+    Replay { paths, exclude, play }: Replay,
+    mut store: Store,
+    output: &Output,
+) -> Result<u8> {
+    // A store that is replayed is left unchanged, even if CORTEXEL_STORE names it.
+    let named = store.0.as_ref().and_then(|path| path.canonicalize().ok());
+    store.0.take_if(|_| {
+        paths.iter().any(|path| Runtime::is_store(path) && path.canonicalize().ok() == named)
+    });
+    perform(play, "", &store, output, |runtime, options| {
         runtime.replay(&paths, &PlayOptions { exclude, ..options })
     })
 }
@@ -38,10 +60,15 @@ pub fn replay(Replay { paths, exclude, play }: Replay, output: &Output) -> Resul
 fn perform(
     play: Play,
     title: &str,
+    store: &Store,
     output: &Output,
     work: impl FnOnce(&Runtime, PlayOptions) -> cortexel::Result<Played>,
 ) -> Result<u8> {
-    let runtime = open(&play)?;
+    ensure!(
+        play.export.iter().all(|file| has_extension(file, &["usda"])),
+        "--export needs a .usda file"
+    );
+    let runtime = open(&play, store)?;
     let played = {
         let bar = Bar::new();
         let progress = |progress| bar.update(progress);
@@ -50,6 +77,9 @@ fn perform(
             PlayOptions { until: play.until, progress: Some(&progress), ..Default::default() },
         )?
     };
+    if let Some(file) = &play.export {
+        runtime.export(file, true)?;
+    }
     let limit = match (play.all, output.json) {
         (true, _) => usize::MAX,
         (false, true) => SHOWN_IN_JSON,
@@ -62,8 +92,8 @@ fn perform(
     Ok(if report.invariants.is_some_and(|check| check.broken > 0) { FAILED } else { DONE })
 }
 
-fn open(play: &Play) -> Result<Runtime> {
-    let mut builder = Runtime::builder();
+fn open(play: &Play, store: &Store) -> Result<Runtime> {
+    let mut builder = builder();
     if let Some(preset) = &play.preset {
         builder = builder.preset(preset);
     }
@@ -79,5 +109,8 @@ fn open(play: &Play) -> Result<Runtime> {
     if play.check {
         builder = builder.check_invariants();
     }
-    Ok(builder.in_memory()?)
+    Ok(match &store.0 {
+        Some(path) => builder.open(path)?,
+        None => builder.in_memory()?,
+    })
 }

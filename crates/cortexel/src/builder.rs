@@ -3,15 +3,21 @@
 use std::{
     num::NonZero,
     path::{Path, PathBuf},
+    sync::{Arc, atomic::Ordering::SeqCst},
 };
 
 use bevy_app::{App, Plugins};
 use cortexel_cognition::InvariantCheck;
 use cortexel_core::{Configure, Engine, Envelope, Settings, Time};
+use cortexel_store::Access;
 use serde_json::Value;
 
 use crate::{
-    CortexelPlugins, ManualClock, Result, Runtime, preset, recording::Recorder, runtime::Shared,
+    CortexelPlugins, Diagnosis, ManualClock, Result, Runtime, preset,
+    recording::Recorder,
+    runtime::{Driver, Shared},
+    store::Store,
+    writer::require_agreement,
 };
 
 /// Options for opening a [`Runtime`]; see [`Runtime::builder`].
@@ -20,10 +26,22 @@ use crate::{
 pub struct Builder {
     preset: Option<String>,
     settings: Settings,
-    clock: Option<ManualClock>,
-    threads: Option<NonZero<usize>>,
+    driver: Driver,
     record: Option<PathBuf>,
-    plugins: Vec<Box<dyn FnOnce(&mut App)>>,
+    exclusive: bool,
+}
+
+/// Makes empty worlds with a runtime's plugins. A store needs more than one.
+#[derive(Clone, Default)]
+pub(crate) struct Blueprint(Vec<Arc<dyn Fn(&mut App) + Send + Sync>>);
+
+impl Blueprint {
+    pub fn build(&self) -> Result<Engine> {
+        let mut app = App::empty();
+        app.add_plugins(CortexelPlugins);
+        self.0.iter().for_each(|add| add(&mut app));
+        Ok(Engine::new(app)?)
+    }
 }
 
 impl Builder {
@@ -34,6 +52,7 @@ impl Builder {
     }
 
     /// Sets one setting. It wins over the preset, and over any scene or recording that is played.
+    /// A store that is in use keeps its own settings, so there another value is an error.
     pub fn set(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.settings.insert(key.into(), value.into());
         self
@@ -42,14 +61,27 @@ impl Builder {
     /// Takes the time from `clock`. Nothing then happens between calls: a sleep pass that has
     /// fallen due runs before the next write.
     pub fn clock(mut self, clock: ManualClock) -> Self {
-        self.clock = Some(clock);
+        self.driver.clock = Some(clock);
+        self.wake(false)
+    }
+
+    /// Whether a thread runs a sleep pass as it falls due, which is the default. Without it, one
+    /// that is overdue runs before the next write.
+    pub fn wake(mut self, wake: bool) -> Self {
+        self.driver.never_wakes = !wake;
+        self
+    }
+
+    /// Holds the store against every other process, as is done unasked on a network file system.
+    pub fn exclusive(mut self) -> Self {
+        self.exclusive = true;
         self
     }
 
     /// Limits the threads for search, parsing and embedding; the default is one for each core.
     /// Results do not depend on it.
     pub fn threads(mut self, threads: NonZero<usize>) -> Self {
-        self.threads = Some(threads);
+        self.driver.threads = Some(threads);
         self
     }
 
@@ -68,34 +100,66 @@ impl Builder {
         })
     }
 
-    /// Adds plugins of your own, after the built-in ones.
-    pub fn plugins<M>(mut self, plugins: impl Plugins<M> + 'static) -> Self {
-        self.plugins.push(Box::new(|app| {
-            app.add_plugins(plugins);
+    /// Adds plugins of your own, after the built-in ones. A store remembers them, and is then
+    /// read-only to a program without them.
+    pub fn plugins<M>(mut self, plugins: impl Plugins<M> + Clone + Send + Sync + 'static) -> Self {
+        self.driver.blueprint.0.push(Arc::new(move |app| {
+            app.add_plugins(plugins.clone());
         }));
         self
     }
 
     /// Opens a world that lives only as long as the runtime.
     pub fn in_memory(self) -> Result<Runtime> {
-        let mut app = App::empty();
-        app.add_plugins(CortexelPlugins);
-        self.plugins.into_iter().for_each(|add| add(&mut app));
-        let mut engine = Engine::new(app)?;
+        self.start(None)
+    }
 
-        let preset = self.preset.map(|name| preset::load(&name, Path::new("")));
+    /// Opens the store in the folder `path`, and makes one there if there is none. A write that
+    /// has returned is on disk, and other processes may use the store at the same time.
+    pub fn open(self, path: impl AsRef<Path>) -> Result<Runtime> {
+        self.start(Some((path.as_ref(), Access::Write)))
+    }
+
+    /// Opens a store that exists, and changes nothing in it.
+    pub fn open_read_only(self, path: impl AsRef<Path>) -> Result<Runtime> {
+        self.wake(false).start(Some((path.as_ref(), Access::Read)))
+    }
+
+    /// Checks every byte of a store, replays it, and changes nothing. Damage is a finding.
+    pub fn doctor(self, path: impl AsRef<Path>) -> Result<Diagnosis> {
+        Diagnosis::of(path.as_ref(), &self.driver.blueprint)
+    }
+
+    fn start(self, store: Option<(&Path, Access)>) -> Result<Runtime> {
+        let Self { preset, settings, driver, record, exclusive } = self;
+        let mut engine = driver.blueprint.build()?;
+        let preset = preset.map(|name| preset::load(&name, Path::new("")));
         let mut chosen = preset.transpose()?.unwrap_or_default();
-        chosen.extend(self.settings);
+        chosen.extend(settings);
         let configure = Configure(chosen.clone());
         configure.validate(engine.world())?;
 
         // Dated at the epoch, so that the world's clock starts with its first real event.
-        let opening = (!chosen.is_empty()).then(|| Envelope::new(Time::default(), configure));
-        let opening = engine.run(Vec::from_iter(opening))?.accepted;
-        let mut recorder = self.record.map(Recorder::create).transpose()?;
+        let opening = || {
+            Vec::from_iter(
+                (!configure.0.is_empty())
+                    .then(|| Envelope::new(Time::default(), configure.clone())),
+            )
+        };
+        let mut recorder = record.map(Recorder::create).transpose()?;
         if let Some(recorder) = &mut recorder {
-            recorder.append(engine.world(), &opening)?;
+            recorder.append(engine.world(), &opening())?;
         }
-        Ok(Runtime::start(Shared::new(engine, recorder, chosen, self.clock, self.threads)))
+        let store = store.map(|(path, access)| {
+            Store::open(path, access, exclusive, driver.blueprint.clone(), &mut engine)
+        });
+        let shared = Shared::new(engine, store.transpose()?, chosen, driver);
+        if shared.store.as_ref().is_some_and(|store| store.has_others_inputs.load(SeqCst)) {
+            require_agreement(shared.engine.read().world(), &configure.0)?;
+        } else if !configure.0.is_empty() {
+            shared.write(|writer| writer.apply(opening()))?;
+        }
+        *shared.recorder.lock() = recorder;
+        Runtime::start(shared)
     }
 }

@@ -38,9 +38,37 @@ pub enum Error {
     /// A fault in a plugin.
     #[error(transparent)]
     Engine(#[from] EngineError),
+    /// The store is missing, damaged, too new or cannot be written.
+    #[error(transparent)]
+    Store(#[from] cortexel_store::StoreError),
+    /// This program may read the store but not write to it.
+    #[error("the store is read-only: {0}")]
+    ReadOnly(String),
+    /// The call was undone, because the commit that it shared with another thread's failed.
+    #[error("the change was not saved: {0}")]
+    NotSaved(String),
+    /// The memories are forgotten, but a file may still hold their text.
+    #[error("forgotten, but not yet erased from every file; the next opening finishes that")]
+    ErasureUnfinished(#[source] Box<Error>),
+    /// A setting differs from the store's own.
+    #[error("the store has {key} = {stored}, not {asked}; change it with `cortexel configure`")]
+    SettingConflict {
+        /// The setting.
+        key: String,
+        /// Its value in the store.
+        stored: serde_json::Value,
+        /// The value that was given.
+        asked: serde_json::Value,
+    },
     /// A recording could not be read at all.
     #[error(transparent)]
     Transcript(#[from] ReadError),
+    /// A source cannot be imported: it is unknown or broken, or its key is wrong.
+    #[error(transparent)]
+    Import(#[from] cortexel_import::SourceError),
+    /// A USD stage is wrong in one layer or prim.
+    #[error(transparent)]
+    Usd(#[from] cortexel_usd::UsdError),
     /// A scene or preset is wrong at one place.
     #[error("{position}: {message}")]
     Scene {

@@ -26,6 +26,9 @@
 mod builder;
 mod clock;
 mod error;
+mod import;
+mod forget;
+mod markdown;
 mod memories;
 mod observe;
 mod play;
@@ -36,6 +39,8 @@ mod replay;
 pub mod report;
 mod runtime;
 mod scene;
+mod stage;
+mod store;
 mod waker;
 mod writer;
 
@@ -49,8 +54,15 @@ pub use builder::Builder;
 pub use clock::ManualClock;
 pub use cortexel_cognition::{Signals, State};
 pub use cortexel_core::{Envelope, Id, Settings, StateHash, Time};
+pub use cortexel_import::SourceError;
 pub use cortexel_memory::{Hit, Memory, MemoryState, Record, SleepReport};
+pub use cortexel_usd::UsdError;
 pub use error::{Error, Position, Result};
+pub use import::{
+    ImportFormat, ImportOptions, ImportReport, Mismatch, Parity, VectorCounts, Vectors,
+};
+pub use cortexel_store::StoreError;
+pub use forget::{Forgetting, Forgotten};
 pub use memories::{NewMemory, Query};
 pub use observe::{Correction, person};
 pub use play::{PlayOptions, Played, Progress, Recalled, Skipped, Timing};
@@ -58,3 +70,5 @@ pub use plugins::{CortexelPlugins, Embedder};
 pub use preset::parse_setting;
 pub use runtime::Runtime;
 pub use scene::Scene;
+pub use stage::{Exported, UsdSchema};
+pub use store::{Compacted, Diagnosis, Finding, Severity, StoreStatus, default_store};

@@ -151,7 +151,8 @@ impl Runtime {
             // worlds apart; a manual clock needs the text for that, which otherwise stays out
             // because an id outlives what is forgotten.
             let id = |(memory, ordinal): (&Prepared, u64)| {
-                let text = if self.shared.clock.is_some() { &memory.record.payload } else { "" };
+                let text =
+                    if self.shared.driver.clock.is_some() { &memory.record.payload } else { "" };
                 Id::named("memory", text).child(writer.now.unix().to_bits()).child(ordinal)
             };
             let ids: Vec<_> = prepared.iter().zip(next_ordinal(writer.world())..).map(id).collect();
@@ -261,6 +262,14 @@ impl Runtime {
     /// The memory with this id, as it is now.
     pub fn get(&self, id: Id) -> Result<Option<Memory>> {
         self.read(|world| Memory::read(world, id.entity(world)?, self.now()))
+    }
+
+    /// The memories whose ids start with these lower-case digits.
+    pub fn ids_starting(&self, digits: &str) -> Result<Vec<Id>> {
+        self.read(|world| {
+            let ids = cortexel_memory::in_deposit_order(world).filter_map(|it| world.get::<Id>(it));
+            ids.copied().filter(|id| id.to_string().starts_with(digits)).collect()
+        })
     }
 
     /// Every memory as it is now, in deposit order.

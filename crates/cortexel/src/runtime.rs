@@ -2,6 +2,7 @@
 
 use std::{
     num::NonZero,
+    path::Path,
     sync::{Arc, OnceLock},
     thread,
 };
@@ -14,7 +15,12 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde_json::Value;
 
 use crate::{
-    Builder, Error, ManualClock, Result, clock::system_now, recording::Recorder, waker::Waker,
+    Builder, Error, ManualClock, Result,
+    builder::Blueprint,
+    clock::system_now,
+    recording::Recorder,
+    store::{Checkpointer, Store},
+    waker::Waker,
     writer::Writer,
 };
 
@@ -29,35 +35,46 @@ const FUTURE_LIMIT_SECONDS: f64 = 366.0 * 86_400.0;
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
     waker: Waker,
+    checkpointer: Option<Checkpointer>,
 }
 
-/// What the handle shares with the thread that wakes the world.
+/// How a world is made and driven.
+#[derive(Default)]
+pub(crate) struct Driver {
+    pub blueprint: Blueprint,
+    pub clock: Option<ManualClock>,
+    pub threads: Option<NonZero<usize>>,
+    pub never_wakes: bool,
+}
+
+/// What the handle shares with its threads.
 pub(crate) struct Shared {
     pub engine: RwLock<Engine>,
+    pub store: Option<Store>,
     pub recorder: Mutex<Option<Recorder>>,
     /// The settings chosen on opening, which win over those of a scene or recording.
     pub chosen: Settings,
-    pub clock: Option<ManualClock>,
+    pub driver: Driver,
     pub last_read: AtomicCell<Option<Time>>,
-    threads: Option<NonZero<usize>>,
     pool: OnceLock<Result<ThreadPool, String>>,
 }
 
 impl Shared {
-    pub fn new(
-        engine: Engine,
-        recorder: Option<Recorder>,
-        chosen: Settings,
-        clock: Option<ManualClock>,
-        threads: Option<NonZero<usize>>,
-    ) -> Self {
-        let (engine, recorder) = (engine.into(), recorder.into());
-        let (last_read, pool) = Default::default();
-        Self { engine, recorder, chosen, clock, last_read, threads, pool }
+    pub fn new(engine: Engine, store: Option<Store>, chosen: Settings, driver: Driver) -> Self {
+        let (recorder, last_read, pool) = Default::default();
+        Self { engine: engine.into(), store, recorder, chosen, driver, last_read, pool }
     }
 
     pub fn now(&self) -> Time {
-        self.clock.as_ref().map_or_else(system_now, ManualClock::now)
+        self.driver.clock.as_ref().map_or_else(system_now, ManualClock::now)
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop() {
+            tracing::warn!(%error, "the store was not tidied on closing");
+        }
     }
 }
 
@@ -72,8 +89,27 @@ impl Runtime {
         Self::builder().in_memory()
     }
 
-    pub(crate) fn start(shared: Shared) -> Self {
-        Self { shared: Arc::new(shared), waker: Waker::default() }
+    /// Opens the store in `path` with its own settings; see [`Builder::open`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().open(path)
+    }
+
+    pub(crate) fn start(shared: Shared) -> Result<Self> {
+        let shared = Arc::new(shared);
+        // The store must open even on a full disk, and the debt stays recorded in it.
+        shared.resume().unwrap_or_else(|error| tracing::warn!(%error, "an erasure is unfinished"));
+        Ok(Self { checkpointer: Checkpointer::start(&shared)?, waker: Waker::default(), shared })
+    }
+
+    /// Brings the store's snapshot, cache and layers up to date. Dropping the runtime does the
+    /// same, but cannot report a failure. No write depends on either.
+    pub fn close(mut self) -> Result<()> {
+        self.stop()
+    }
+
+    fn stop(&mut self) -> Result<()> {
+        self.waker = Waker::default();
+        self.checkpointer.take().map_or(Ok(()), |checkpointer| checkpointer.finish(&self.shared))
     }
 
     /// The time on the runtime's clock.
@@ -81,8 +117,9 @@ impl Runtime {
         self.shared.now()
     }
 
-    /// Reads the world. Writes wait meanwhile, so `read` must not call the runtime.
+    /// Reads the world, with all that other processes have written. Writes wait meanwhile, so `read` must not call the runtime.
     pub fn read<T>(&self, read: impl FnOnce(&World) -> T) -> Result<T> {
+        self.shared.store.as_ref().map_or(Ok(()), |store| store.refresh(&self.shared.engine))?;
         Ok(read(self.shared.engine.read().world()))
     }
 
@@ -110,12 +147,13 @@ impl Runtime {
         changes: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
     ) -> Result<()> {
         let changes = changes.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        self.write(|writer| writer.apply_now(Configure(changes)))
+        self.write(|writer| writer.configure(Configure(changes)))
     }
 
     /// A live write, after which the world is woken at its next deadline.
     pub(crate) fn write<T>(&self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let result = self.shared.write(write)?;
+        self.shared.consolidate();
         self.waker.watch(&self.shared);
         Ok(result)
     }
@@ -129,7 +167,8 @@ impl Runtime {
         let pool = self.shared.pool.get_or_init(|| {
             let cores = thread::available_parallelism().map_or(1, NonZero::get);
             // More threads than this only add switching, and a typing slip should not exhaust them.
-            let threads = self.shared.threads.map_or(cores, |asked| asked.get().min(4 * cores));
+            let threads =
+                self.shared.driver.threads.map_or(cores, |asked| asked.get().min(4 * cores));
             let named = ThreadPoolBuilder::new().thread_name(|number| format!("cortexel-{number}"));
             named.num_threads(threads).build().map_err(|error| error.to_string())
         });

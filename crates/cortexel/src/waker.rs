@@ -26,7 +26,7 @@ pub(crate) struct Waker {
 impl Waker {
     /// Makes sure that the thread looks at the world by its next deadline.
     pub fn watch(&self, shared: &Arc<Shared>) {
-        if shared.clock.is_some() {
+        if shared.driver.never_wakes {
             return;
         }
         let Some(deadline) = Timers::next_deadline(shared.engine.read().world()) else { return };
@@ -91,5 +91,6 @@ fn wake(shared: &Shared) -> Result<Option<Time>> {
         shared.write(|writer| {
             writer.apply(Vec::from_iter(Timers::due(writer.world(), writer.now)))
         })?;
+        shared.consolidate();
     }
 }

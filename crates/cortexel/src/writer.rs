@@ -1,14 +1,17 @@
-//! The one way in: tick the world, record what it accepted, perform its effects.
+//! The one way in: tick the world, and keep what it accepted.
 
 use bevy_ecs::world::World;
-use cortexel_core::{Clock, Engine, Envelope, Input, InputError, Outcome, Time};
+use cortexel_core::{
+    Clock, Configure, Engine, Envelope, Input, InputError, Outcome, Settings, Time,
+};
 use cortexel_memory::Consolidate;
 
-use crate::{Result, recording::Recorder, runtime::Shared};
+use crate::{Error, Result, recording::Recorder, runtime::Shared, store::Journal};
 
 /// The sole right to change the world, for the length of one call.
 pub(crate) struct Writer<'a> {
     engine: &'a mut Engine,
+    journal: Option<Journal<'a>>,
     recorder: &'a mut Option<Recorder>,
     /// Read once the lock is held, so that live inputs are in order of time.
     pub now: Time,
@@ -17,15 +20,37 @@ pub(crate) struct Writer<'a> {
 /// The position of each refused input, with the reason.
 pub(crate) type Refusals = Vec<(usize, InputError)>;
 
+type Tick = fn(&mut Engine, Vec<Envelope>) -> Result<Outcome, cortexel_core::EngineError>;
+
 impl Shared {
     pub fn write<T>(&self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let (mut engine, mut recorder) = (self.engine.write(), self.recorder.lock());
-        let mut writer = Writer { engine: &mut engine, recorder: &mut recorder, now: self.now() };
-        let result = write(&mut writer);
-        let finished = writer.finish();
-        let result = result?;
-        finished.map(|()| result)
+        let perform = |engine: &mut Engine, journal: Option<Journal>| {
+            let recorder = &mut self.recorder.lock();
+            let mut writer = Writer { engine, journal, recorder, now: self.now() };
+            let result = write(&mut writer);
+            let finished = writer.finish();
+            let result = result?;
+            finished.map(|()| result)
+        };
+        match &self.store {
+            Some(store) => {
+                store.write(&self.engine, |engine, journal| perform(engine, Some(journal)))
+            }
+            None => perform(&mut self.engine.write(), None),
+        }
     }
+}
+
+/// Refuses settings that differ from the world's own.
+pub(crate) fn require_agreement(world: &World, asked: &Settings) -> Result<()> {
+    Configure(asked.clone()).validate(world)?;
+    let differs = |(key, stored): (String, serde_json::Value)| {
+        let asked = asked.get(&key)?.clone();
+        let is_same =
+            asked == stored || asked.as_f64().is_some_and(|it| stored.as_f64() == Some(it));
+        (!is_same).then_some(Error::SettingConflict { key, stored, asked })
+    };
+    cortexel_core::settings(world).into_iter().find_map(differs).map_or(Ok(()), Err)
 }
 
 impl Writer<'_> {
@@ -35,26 +60,47 @@ impl Writer<'_> {
 
     /// Applies what the world accepts of `inputs`.
     pub fn offer(&mut self, inputs: Vec<Envelope>) -> Result<Refusals> {
-        let outcome = self.engine.run(inputs)?;
-        self.record(outcome)
+        let inputs = self.keeping_the_stores_settings(inputs)?;
+        self.tick(inputs, Engine::run)
     }
 
-    /// Like `offer`, for recorded inputs, which include their own automatic sleep passes.
+    /// Like `offer`, with no automatic sleep pass among them.
     pub fn offer_recorded(&mut self, inputs: Vec<Envelope>) -> Result<Refusals> {
-        let outcome = self.engine.replay(inputs)?;
-        self.record(outcome)
+        let inputs = self.keeping_the_stores_settings(inputs)?;
+        self.tick(inputs, Engine::replay)
     }
 
     /// Applies `inputs`, and fails with the first refusal.
     pub fn apply(&mut self, inputs: Vec<Envelope>) -> Result<()> {
-        self.offer(inputs)?.into_iter().next().map_or(Ok(()), |(_, error)| Err(error.into()))
+        first_refusal(self.offer(inputs)?)
     }
 
     pub fn apply_now(&mut self, input: impl Input) -> Result<()> {
         self.apply(vec![Envelope::new(self.now, input)])
     }
 
-    fn record(&mut self, outcome: Outcome) -> Result<Refusals> {
+    /// Changes settings because the caller said so.
+    pub fn configure(&mut self, changes: Configure) -> Result<()> {
+        first_refusal(self.tick(vec![Envelope::new(self.now, changes)], Engine::run)?)
+    }
+
+    /// A scene or recording must not reconfigure a store that is in use: `memory.on_prune` alone
+    /// could empty it.
+    fn keeping_the_stores_settings(&self, mut inputs: Vec<Envelope>) -> Result<Vec<Envelope>> {
+        if self.journal.as_ref().is_some_and(Journal::was_in_use) {
+            let mut asked = inputs.iter().filter_map(Envelope::body::<Configure>);
+            asked.try_for_each(|asked| require_agreement(self.world(), &asked.0))?;
+            inputs.retain(|input| input.body::<Configure>().is_none());
+        }
+        Ok(inputs)
+    }
+
+    fn tick(&mut self, inputs: Vec<Envelope>, tick: Tick) -> Result<Refusals> {
+        let tick = || Ok(tick(self.engine, inputs)?);
+        let outcome = match &self.journal {
+            Some(journal) => journal.record(tick)?,
+            None => tick()?,
+        };
         if let Some(recorder) = self.recorder {
             recorder.append(self.engine.world(), &outcome.accepted)?;
         }
@@ -62,12 +108,22 @@ impl Writer<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        let ids = Consolidate::manifest(self.world());
+        // A world in memory is its own cold tier.
+        let ids =
+            if self.journal.is_none() { Consolidate::manifest(self.world()) } else { Vec::new() };
         if !ids.is_empty() {
-            // A world in memory is its own cold tier.
-            let time = self.world().resource::<Clock>().latest;
-            self.apply(vec![Envelope::new(time, Consolidate { ids })])?;
+            self.consolidate(ids)?;
         }
         self.recorder.as_mut().map_or(Ok(()), Recorder::flush)
     }
+
+    /// Reports staged memories as being in the cold tier.
+    pub fn consolidate(&mut self, ids: Vec<cortexel_core::Id>) -> Result<()> {
+        let time = self.world().resource::<Clock>().latest;
+        self.apply(vec![Envelope::new(time, Consolidate { ids })])
+    }
+}
+
+fn first_refusal(refusals: Refusals) -> Result<()> {
+    refusals.into_iter().next().map_or(Ok(()), |(_, error)| Err(error.into()))
 }

@@ -2,7 +2,7 @@
 //!
 //! The first rows may lie in segments that a store has mapped; the rest are on the heap.
 
-use std::{mem, sync::Arc};
+use std::{mem, ptr, sync::Arc};
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use cortexel_core::Id;
@@ -151,7 +151,7 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
         .segments
         .iter()
         .zip(&segments)
-        .take_while(|(old, new)| Arc::ptr_eq(old, new))
+        .take_while(|(old, new)| ptr::eq(old.block().vectors(), new.block().vectors()))
         .count();
     let (old_segments, old_heap) =
         (mem::replace(&mut columns.segments, segments.clone()), columns.heap.take());

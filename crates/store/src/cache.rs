@@ -68,8 +68,7 @@ impl Bucket {
         format!("{:06}-{:016x}{SUFFIX}", self.number, self.digest).into()
     }
 
-    /// Its segment from the cache, if that has a sound one.
-    pub fn cached(&self, folder: &Folder) -> Option<Segment> {
+    fn cached(&self, folder: &Folder) -> Option<Segment> {
         Segment::open(&self.path(folder), self)
     }
 
@@ -95,6 +94,11 @@ impl Database {
 }
 
 impl Folder {
+    /// Each bucket's segment, where the cache has a sound one.
+    pub fn cached(&self, buckets: &[Bucket]) -> Vec<Option<Segment>> {
+        buckets.iter().map(|bucket| bucket.cached(self)).collect()
+    }
+
     /// Deletes the cache files that are out of date, writes those that are missing, and returns
     /// the segments of the inputs up to `through`. The caller holds
     /// [`Task::Checkpoint`](crate::Task::Checkpoint), and passes the segments that it has.

@@ -166,12 +166,15 @@ impl Database {
         }
     }
 
-    /// Does `work` in one transaction.
+    /// Does `work` in one transaction, or as part of the one that is open.
     pub fn transaction<T, E: From<StoreError>>(
         &self,
         access: Access,
         work: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
         self.begin(access)?;
         let result = work().and_then(|value| Ok(self.commit().map(|()| value)?));
         self.roll_back();

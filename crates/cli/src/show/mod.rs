@@ -3,6 +3,7 @@
 mod account;
 mod page;
 mod states;
+mod store;
 mod units;
 
-pub use self::{account::account, page::printable};
+pub use self::{account::account, page::printable, store::*};

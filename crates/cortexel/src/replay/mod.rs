@@ -27,10 +27,11 @@ trait Feed {
 }
 
 impl Runtime {
-    /// Replays Claude Code transcripts, Codex rollouts, OpenTelemetry traces and Cortexel
-    /// recordings: files or folders, in any mix. What the world already holds is not added again.
+    /// Replays Claude Code transcripts, Codex rollouts, OpenTelemetry traces, and Cortexel's
+    /// recordings and stores, in any mix. What the world already holds is not added again.
     pub fn replay(&self, paths: &[impl AsRef<Path>], options: &PlayOptions) -> Result<Played> {
-        let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
+        let named = paths.iter().map(|path| path.as_ref().to_owned());
+        let (stores, paths): (Vec<_>, Vec<_>) = named.partition(|path| Self::is_store(path));
         let progress = |done, total| options.report("reading", done, total);
         let (exclude, latest) = (options.exclude.clone(), self.latest_allowed().unix());
         let reading = self.pool()?.install(|| {
@@ -38,10 +39,10 @@ impl Runtime {
                 cortexel_transcript::Options { exclude, latest, progress: Some(&progress) };
             cortexel_transcript::read(&paths, &options)
         })?;
-        self.refuse_to_read_own_recording(&reading.recordings)?;
+        self.refuse_to_read_own_output(stores.iter().chain(&reading.recordings))?;
 
         let mut played = Played {
-            files: (reading.files.len() + reading.recordings.len()) as u64,
+            files: (reading.files.len() + reading.recordings.len() + stores.len()) as u64,
             skipped: reading
                 .skipped
                 .iter()
@@ -52,10 +53,10 @@ impl Runtime {
             ..Played::default()
         };
         let mut recordings = Vec::new();
-        for path in &reading.recordings {
+        for path in stores.iter().chain(&reading.recordings) {
             match Recorded::open(self, path, &mut played.skipped) {
                 Ok(recorded) => recordings.push(recorded),
-                Err(error) if paths.contains(path) => return Err(error),
+                Err(error) if paths.contains(path) || stores.contains(path) => return Err(error),
                 Err(error) => played.skipped.push(Skipped::new(path, 0, error)),
             }
         }
@@ -68,20 +69,19 @@ impl Runtime {
             let idle = self.read(|world| world.resource::<MemorySettings>().idle_seconds)?;
             self.fade_until(options.until.or(transcripts.last_added.map(|last| last.plus(idle))))?;
         }
+        self.shared.consolidate();
         played.skipped.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         Ok(played)
     }
 
-    fn refuse_to_read_own_recording(&self, recordings: &[PathBuf]) -> Result<()> {
-        let recorder = self.shared.recorder.lock();
-        let own = recorder.as_ref().and_then(|recorder| fs::canonicalize(&recorder.path).ok());
-        match recordings.iter().find(|path| own.is_some() && fs::canonicalize(path).ok() == own) {
-            Some(path) => Err(Error::Invalid(format!(
-                "{} is being replayed, so it cannot be recorded to",
-                path.display()
-            ))),
-            None => Ok(()),
-        }
+    fn refuse_to_read_own_output<'a>(&self, mut paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+        let recording = self.shared.recorder.lock().as_ref().map(|recorder| recorder.path.clone());
+        let store = self.shared.store.as_ref().map(|store| store.folder.path().to_owned());
+        let own: Vec<_> = recording.into_iter().chain(store).flat_map(fs::canonicalize).collect();
+        let clash = paths.find(|path| fs::canonicalize(path).is_ok_and(|path| own.contains(&path)));
+        clash.map_or(Ok(()), |path| {
+            Err(Error::Invalid(format!("{} cannot be both replayed and written to", path.display())))
+        })
     }
 }
 

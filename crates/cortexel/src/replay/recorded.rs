@@ -1,70 +1,121 @@
-//! Feeds the world from one of Cortexel's own recordings.
+//! Feeds the world with inputs that a world once accepted: a recording, or a store's journal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use cortexel_core::{Configure, Envelope, InputError, Time};
+use cortexel_core::{Configure, Envelope, Ids, InputError, Time};
 
 use super::Feed;
-use crate::{Result, Runtime, Skipped, play::CHUNK, recording::RecordingReader};
+use crate::{
+    Error, Result, Runtime, Skipped, play::CHUNK, recording::RecordingReader, store::JournalReader,
+};
+
+enum Reader {
+    Recording(Box<RecordingReader>),
+    Journal(Box<JournalReader>),
+}
 
 pub(super) struct Recorded<'a> {
     runtime: &'a Runtime,
-    reader: RecordingReader,
-    /// The next input, which is on the reader's current line.
-    head: Option<Envelope>,
+    path: PathBuf,
+    reader: Reader,
+    /// The next input, with its line or sequence number.
+    head: Option<(Envelope, u64)>,
 }
 
 impl<'a> Recorded<'a> {
     pub fn open(runtime: &'a Runtime, path: &Path, skipped: &mut Vec<Skipped>) -> Result<Self> {
-        let reader = runtime.read(|world| RecordingReader::open(path, world))??;
-        let mut this = Self { runtime, reader, head: None };
+        let is_empty = runtime.read(|world| world.resource::<Ids>().count() == 0)?;
+        let reader = if Runtime::is_store(path) {
+            let journal = JournalReader::open(path, &runtime.shared.driver.blueprint)?;
+            if journal.has_base && !is_empty {
+                let path = path.display();
+                return Err(Error::Invalid(format!(
+                    "{path} is compacted, so it replays only into an empty world"
+                )));
+            }
+            Reader::Journal(journal.into())
+        } else {
+            Reader::Recording(runtime.read(|world| RecordingReader::open(path, world))??.into())
+        };
+        let mut this = Self { runtime, path: path.to_owned(), reader, head: None };
         this.read_head(skipped)?;
+        if !is_empty {
+            this.skip_what_the_world_has(skipped)?;
+        }
         Ok(this)
     }
 
     fn read_head(&mut self, skipped: &mut Vec<Skipped>) -> Result<()> {
-        while let Some(line) = self.reader.next()? {
-            match line {
-                Ok(mut input) => {
-                    if let Some(Configure(changes)) = input.body() {
-                        input.input = Box::new(self.runtime.yielding(changes.clone()));
-                    }
-                    self.head = Some(input);
-                    break;
+        self.head = match &mut self.reader {
+            Reader::Journal(journal) => journal.next()?.map(|input| (input, journal.seq())),
+            Reader::Recording(recording) => loop {
+                match recording.next()?.transpose() {
+                    Ok(input) => break input.map(|input| (input, recording.line)),
+                    Err(error) => skipped.push(Skipped::new(&self.path, recording.line, error)),
                 }
-                Err(error) => {
-                    skipped.push(Skipped::new(&self.reader.path, self.reader.line, error))
-                }
-            }
+            },
+        };
+        if let Some((input, _)) = &mut self.head
+            && let Some(Configure(changes)) = input.body()
+        {
+            input.input = Box::new(self.runtime.yielding(changes.clone()));
         }
         Ok(())
+    }
+
+    /// Attention and sleep have no id for the world to refuse a second time, so a start that it
+    /// has had before is passed over whole, up to the first entity that is new to it.
+    fn skip_what_the_world_has(&mut self, skipped: &mut Vec<Skipped>) -> Result<()> {
+        let (mut opening, mut is_known) = (Vec::new(), false);
+        while let Some((input, _)) = &self.head {
+            match input.input.any_subject() {
+                Some(id) if self.runtime.read(|world| id.entity(world).is_none())? => break,
+                Some(_) => is_known = true,
+                None if is_known => {}
+                None => opening.extend(self.head.take().map(|(input, _)| input)),
+            }
+            self.read_head(skipped)?;
+        }
+        if is_known {
+            Ok(())
+        } else {
+            self.runtime.shared.write(|writer| writer.offer_recorded(opening).map(drop))
+        }
     }
 }
 
 impl Feed for Recorded<'_> {
     fn next_time(&self) -> Option<Time> {
-        self.head.as_ref().map(|input| input.context.time)
+        self.head.as_ref().map(|(input, _)| input.context.time)
     }
 
     fn feed(&mut self, through: Option<Time>, skipped: &mut Vec<Skipped>) -> Result<()> {
-        let (mut inputs, mut lines) = (Vec::new(), Vec::new());
+        let (mut inputs, mut lines, latest) =
+            (Vec::new(), Vec::new(), self.runtime.latest_allowed());
         while inputs.len() < CHUNK
-            && let Some(input) =
-                self.head.take_if(|it| through.is_none_or(|end| it.context.time <= end))
+            && let Some((input, line)) =
+                self.head.take_if(|(it, _)| through.is_none_or(|end| it.context.time <= end))
         {
-            inputs.push(input);
-            lines.push(self.reader.line);
+            if input.context.time > latest {
+                skipped.push(Skipped::new(&self.path, line, Error::Future(input.context.time)));
+            } else {
+                inputs.push(input);
+                lines.push(line);
+            }
             self.read_head(skipped)?;
         }
         for (at, error) in self.runtime.shared.write(|writer| writer.offer_recorded(inputs))? {
             if !matches!(error, InputError::Duplicate(_)) {
-                skipped.push(Skipped::new(&self.reader.path, lines[at], error));
+                skipped.push(Skipped::new(&self.path, lines[at], error));
             }
         }
         Ok(())
     }
 
     fn progress(&self) -> (u64, u64) {
-        (self.reader.bytes_read, self.reader.bytes_total)
+        match &self.reader {
+            Reader::Recording(recording) => (recording.bytes_read, recording.bytes_total),
+            Reader::Journal(journal) => (journal.seq(), journal.head),
+        }
     }
 }

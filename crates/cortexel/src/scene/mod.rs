@@ -82,6 +82,6 @@ fn placed<'a, T: serde::Deserialize<'a>>(
 impl Runtime {
     /// Runs a scene on its own clock, as fast as the world can take it.
     pub fn run(&self, scene: &Scene, options: &PlayOptions) -> Result<Played> {
-        Performance::new(self, scene, options).run()
+        Performance::new(self, scene, options).run().inspect(|_| self.shared.consolidate())
     }
 }

@@ -1,0 +1,267 @@
+//! The commands that work on single memories. The comments on arguments are the text of `--help`.
+
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use cortexel::{
+    Forgetting, Id, Memory, MemoryState, NewMemory, Record, Runtime,
+    memory::{Details, Link, LinkKind, MAX_PAYLOAD_BYTES, MemoryKind, Tier},
+};
+use serde::de::DeserializeOwned;
+
+use crate::{DONE, Output, show, store::Store};
+
+const LISTED_FOR_A_PERSON: usize = 20;
+const SHORTEST_ID: usize = 6;
+
+/// Reads the name of a type, tier, state or link, in any letter case.
+fn named<T: DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(text.trim().to_lowercase().replace('-', "_").into())
+}
+
+fn link(text: &str) -> Result<(LinkKind, String), serde_json::Error> {
+    let (kind, target) = text.split_once(':').unwrap_or(("related", text));
+    Ok((named(kind)?, target.to_owned()))
+}
+
+/// The memory with this id, or the only one whose id starts so.
+fn resolve(runtime: &Runtime, text: &str) -> Result<Id> {
+    let start = text.trim().to_lowercase().replace('-', "");
+    if let Ok(id) = start.parse() {
+        return Ok(id);
+    }
+    ensure!(
+        start.len() >= SHORTEST_ID,
+        "{text:?} is too short; give at least {SHORTEST_ID} digits of an id"
+    );
+    match runtime.ids_starting(&start)?[..] {
+        [id] => Ok(id),
+        [] => bail!("no memory has the id {text:?}; `cortexel list` shows the ids"),
+        _ => bail!("several ids start with {text:?}; give more of it"),
+    }
+}
+
+#[derive(Args)]
+pub struct Remember {
+    /// The text, or - to read it from standard input
+    text: String,
+    /// context, decision, task, action, note, reference, feedback, error or summary
+    #[arg(long = "type", value_name = "TYPE", value_parser = named::<MemoryKind>, default_value = "note")]
+    kind: MemoryKind,
+    /// conversation, shot, sequence or show
+    #[arg(long, value_parser = named::<Tier>, default_value = "shot")]
+    tier: Tier,
+    /// A label (repeatable, or separated by commas)
+    #[arg(long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// The project that it belongs to [default: none, so it is global]
+    #[arg(long)]
+    scope: Option<String>,
+    /// The session in which it arose
+    #[arg(long)]
+    session: Option<String>,
+    /// What made it
+    #[arg(long, default_value = "user")]
+    source: String,
+    /// Who made it
+    #[arg(long)]
+    author: Option<String>,
+    /// Keep its utility above this, from 0 to 1 [default: 0.9 for decisions and the show tier]
+    #[arg(long, default_value_t = 0.0, hide_default_value = true)]
+    floor: f64,
+    /// Why a decision was taken (repeatable)
+    #[arg(long = "reason", value_name = "TEXT")]
+    reasons: Vec<String>,
+    /// What else was considered (repeatable)
+    #[arg(long = "alternative", value_name = "TEXT")]
+    alternatives: Vec<String>,
+    /// The scene file that it concerns
+    #[arg(long, value_name = "FILE")]
+    scene_file: Option<String>,
+    /// A node that it concerns (repeatable)
+    #[arg(long = "node", value_name = "PATH")]
+    node_paths: Vec<String>,
+    /// The frame that it concerns
+    #[arg(long, allow_negative_numbers = true)]
+    frame: Option<i64>,
+    /// A link to another memory, such as supports:3fa85f64 (repeatable)
+    #[arg(long = "link", value_name = "[TYPE:]ID", value_parser = link)]
+    links: Vec<(LinkKind, String)>,
+}
+
+pub fn remember(remember: Remember, store: &Store, output: &Output) -> Result<u8> {
+    let Remember { mut text, kind, tier, tags, scope, session, source, author, floor, .. } =
+        remember;
+    if text == "-" {
+        text.clear();
+        let mut input = io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 8);
+        input.read_to_string(&mut text).context("cannot read standard input")?;
+        Record::check_text(&text)?;
+        text = text.trim_start_matches('\u{feff}').trim_end().replace("\r\n", "\n");
+    }
+    Record::check_text(&text)?;
+    let runtime = store.create()?;
+    let link = |(kind, target): (_, String)| {
+        let target = resolve(&runtime, &target)?.to_string();
+        Ok(Link { target, kind, created: Some(runtime.now()), ..Link::default() })
+    };
+    let details = Details {
+        links: remember.links.into_iter().map(link).collect::<Result<_>>()?,
+        reasons: remember.reasons,
+        alternatives: remember.alternatives,
+        scene_file: remember.scene_file,
+        node_paths: remember.node_paths,
+        frame: remember.frame,
+        ..Details::default()
+    };
+    let record =
+        Record { payload: text, kind, tier, tags, scope, session, source: Some(source), author };
+    let id = runtime.deposit(NewMemory {
+        record,
+        floor,
+        details: Some(details.into()),
+        embedding: None,
+    })?;
+    output.print(&runtime.get(id)?, || format!("{id}\n"))?;
+    Ok(DONE)
+}
+
+#[derive(Args)]
+pub struct Recall {
+    /// What to look for, in words
+    query: String,
+    /// The most memories to show
+    #[arg(long, short = 'n', default_value_t = 5)]
+    limit: usize,
+}
+
+pub fn recall(Recall { query, limit }: Recall, store: &Store, output: &Output) -> Result<u8> {
+    let hits = store.or_empty()?.query(query.as_str(), limit)?;
+    output.print(&hits, || show::hits(&hits))?;
+    Ok(DONE)
+}
+
+#[derive(Args)]
+pub struct List {
+    /// Show only the newest N [default: 20, and all with --json]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// Show all
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Only volatile, staged_for_sync, consolidated or archived ones
+    #[arg(long, value_parser = named::<MemoryState>)]
+    state: Option<MemoryState>,
+    /// Only those of this type
+    #[arg(long = "type", value_name = "TYPE", value_parser = named::<MemoryKind>)]
+    kind: Option<MemoryKind>,
+    /// Only those with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only those of this project
+    #[arg(long)]
+    scope: Option<String>,
+    /// Only those of this session
+    #[arg(long)]
+    session: Option<String>,
+}
+
+pub fn list(list: List, store: &Store, output: &Output) -> Result<u8> {
+    let limit = list.limit.unwrap_or(if list.all || output.json {
+        usize::MAX
+    } else {
+        LISTED_FOR_A_PERSON
+    });
+    let is_wanted = |memory: &Memory| {
+        list.state.is_none_or(|state| memory.state == state)
+            && list.kind.is_none_or(|kind| memory.kind == kind)
+            && list.tag.as_ref().is_none_or(|tag| memory.tags.contains(tag))
+            && (list.scope.is_none() || memory.scope == list.scope)
+            && (list.session.is_none() || memory.session == list.session)
+    };
+    let runtime = store.or_empty()?;
+    let mut memories: Vec<_> = runtime.read(|world| {
+        let newest_first = cortexel::memory::memories(world, runtime.now()).rev();
+        newest_first.filter(is_wanted).take(limit.saturating_add(1)).collect()
+    })?;
+    let has_more = memories.len() > limit;
+    memories.truncate(limit);
+    memories.reverse();
+    output.print(&memories, || show::memories(&memories, has_more))?;
+    Ok(DONE)
+}
+
+#[derive(Args)]
+pub struct Forget {
+    #[command(flatten)]
+    what: What,
+    /// Do not ask first (a terminal is asked about a session or a scope)
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct What {
+    /// A memory's id, or the start of it
+    id: Option<String>,
+    /// Everything said in the session with this name
+    #[arg(long)]
+    session: Option<String>,
+    /// Everything of this project
+    #[arg(long)]
+    scope: Option<String>,
+}
+
+pub fn forget(Forget { what, yes }: Forget, store: &Store, output: &Output) -> Result<u8> {
+    let runtime = store.existing()?;
+    let forgetting = match (&what.session, &what.scope) {
+        (Some(session), _) => Forgetting::Session(session),
+        (_, Some(scope)) => Forgetting::Scope(scope),
+        _ => resolve(&runtime, what.id.as_deref().unwrap_or_default())?.into(),
+    };
+    if what.id.is_none()
+        && !yes
+        && !output.json
+        && io::stdin().is_terminal()
+        && io::stderr().is_terminal()
+    {
+        eprint!("This erases everything in it, and cannot be undone. Go on? [y/N] ");
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        ensure!(answer.trim().to_lowercase().starts_with('y'), "nothing was forgotten");
+    }
+    let forgotten = runtime.forget(forgetting)?;
+    output.print(&forgotten, || show::forgotten(&forgotten))?;
+    Ok(DONE)
+}
+
+#[derive(Args)]
+pub struct Pin {
+    /// A memory's id, or the start of it
+    id: String,
+    /// Its utility never falls below this, from 0 to 1
+    #[arg(long, default_value_t = 0.9)]
+    floor: f64,
+}
+
+#[derive(Args)]
+pub struct Unpin {
+    /// A memory's id, or the start of it
+    id: String,
+}
+
+impl From<Unpin> for Pin {
+    fn from(Unpin { id }: Unpin) -> Self {
+        Self { id, floor: 0.0 }
+    }
+}
+
+pub fn pin(Pin { id, floor }: Pin, store: &Store, output: &Output) -> Result<u8> {
+    let runtime = store.existing()?;
+    let id = resolve(&runtime, &id)?;
+    runtime.pin(id, floor)?;
+    let memory = runtime.get(id)?;
+    output.print(&memory, || show::memories(memory.as_slice(), false))?;
+    Ok(DONE)
+}

@@ -1,0 +1,182 @@
+//! Keeps a world in a store, in step with every other process that has it open.
+
+mod checkpoint;
+mod codec;
+mod commit;
+mod doctor;
+mod journal_reader;
+mod load;
+mod operations;
+
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst},
+    },
+};
+
+use cortexel_core::Engine;
+use cortexel_store::{Access, Database, Folder, Segment, State};
+use parking_lot::{Condvar, Mutex, RwLock};
+
+pub(crate) use self::{checkpoint::Checkpointer, commit::Journal, journal_reader::JournalReader};
+use self::{
+    codec::Vocabulary,
+    commit::Group,
+    load::{Contents, Loader},
+};
+pub use self::{
+    doctor::{Diagnosis, Finding, Severity},
+    operations::{Compacted, StoreStatus, default_store},
+};
+use crate::{Error, Result, builder::Blueprint};
+
+/// Raised whenever the same inputs would give another world. A store that an earlier release
+/// wrote then goes on from a new snapshot, and that release can only read it.
+const RULES: u64 = 1;
+
+/// Whether an input is one of ours, whose `check` lets nothing through that JSON cannot hold.
+fn is_built_in(kind: &str) -> bool {
+    ["core.", "memory.", "cognition."].iter().any(|prefix| kind.starts_with(prefix))
+}
+
+/// A store that a runtime has open.
+pub(crate) struct Store {
+    pub folder: Folder,
+    /// Until it has, the builder or a scene may still choose its settings.
+    pub has_others_inputs: AtomicBool,
+    access: Access,
+    blueprint: Blueprint,
+    vocabulary: Vocabulary,
+    session: Mutex<Session>,
+    /// Lets a reader look for news while a commit is syncing.
+    lookout: Mutex<Database>,
+    /// The last input in the world.
+    applied: AtomicU64,
+    /// Whether the world may differ from the journal, after a failure.
+    stale: AtomicBool,
+    /// Writers waiting for the session, who can share the open transaction's commit.
+    waiting: AtomicUsize,
+    committed: Condvar,
+    segments: Mutex<Vec<Arc<Segment>>>,
+    upkeep: checkpoint::Upkeep,
+}
+
+/// The connection that changes the world. Lock it before the engine.
+struct Session {
+    database: Database,
+    /// The writers in the open transaction.
+    group: Option<Group>,
+}
+
+impl Store {
+    /// Opens the store in `path`, and brings `engine`, which is new, to its last input.
+    pub fn open(
+        path: &Path,
+        access: Access,
+        exclusive: bool,
+        blueprint: Blueprint,
+        engine: &mut Engine,
+    ) -> Result<Self> {
+        if access == Access::Write {
+            Folder::create(path)?;
+        }
+        let folder = Folder::open(path, exclusive)?;
+        let (database, lookout) = (folder.connect(access)?, folder.connect(Access::Read)?);
+        let vocabulary = Vocabulary::of(engine.world());
+        let loader = Loader {
+            database: &database,
+            vocabulary: &vocabulary,
+            contents: Contents::Cached(&folder),
+        };
+        let (head, segments) = database.transaction(Access::Read, || {
+            let head = database.head()?;
+            Ok::<_, Error>((head, loader.load(engine, database.state()?.latest, head)?))
+        })?;
+        for connection in [&database, &lookout] {
+            connection.tidy_on_close(access == Access::Write)?;
+        }
+        let (stale, waiting, committed) = Default::default();
+        let store = Self {
+            folder,
+            has_others_inputs: (head > 0).into(),
+            access,
+            blueprint,
+            vocabulary,
+            session: Session { database, group: None }.into(),
+            lookout: lookout.into(),
+            applied: head.into(),
+            stale,
+            waiting,
+            committed,
+            segments: segments.into(),
+            upkeep: checkpoint::Upkeep::new(head),
+        };
+        store.adopt_rules()?;
+        Ok(store)
+    }
+
+    /// Why this process may not write to a store in this state.
+    fn read_only_because(&self, state: &State) -> Option<String> {
+        if self.access == Access::Read {
+            return Some("it was opened for reading".into());
+        }
+        if state.rules > RULES {
+            return Some("a later release has written to it; upgrade Cortexel".into());
+        }
+        if state.plugins == self.vocabulary.text {
+            return None;
+        }
+        let is_missing = |name: &&str| self.vocabulary.text.lines().all(|known| known != *name);
+        state
+            .plugins
+            .lines()
+            .find(is_missing)
+            .map(|name| format!("this program lacks the plugin of {name}"))
+    }
+
+    fn require_writable(&self, state: &State) -> Result<()> {
+        self.read_only_because(state).map_or(Ok(()), |reason| Err(Error::ReadOnly(reason)))
+    }
+
+    /// Takes in what other processes have written.
+    pub fn refresh(&self, engine: &RwLock<Engine>) -> Result<()> {
+        if !self.stale.load(SeqCst) && self.lookout.lock().head()? <= self.applied.load(SeqCst) {
+            return Ok(());
+        }
+        let session = self.session.lock();
+        // No one else can have written since an open transaction caught up.
+        if session.group.is_some() {
+            return Ok(());
+        }
+        session.database.transaction(Access::Read, || {
+            self.catch_up(&session.database, &mut engine.write()).map(drop)
+        })
+    }
+
+    /// Brings the world to the last input, within a transaction.
+    fn catch_up(&self, database: &Database, engine: &mut Engine) -> Result<State> {
+        let (state, head, applied) =
+            (database.state()?, database.head()?, self.applied.load(SeqCst));
+        let loader = Loader {
+            database,
+            vocabulary: &self.vocabulary,
+            contents: Contents::Cached(&self.folder),
+        };
+        // Marked first, so that a failure below leaves it marked.
+        let was_stale = self.stale.swap(true, SeqCst);
+        if was_stale || applied < state.base || applied > head {
+            let mut fresh = self.blueprint.build()?;
+            *self.segments.lock() = loader.load(&mut fresh, state.latest, head)?;
+            *engine = fresh;
+        } else {
+            loader.catch_up(engine, applied, head)?;
+        }
+        self.has_others_inputs.fetch_or(head > applied, SeqCst);
+        self.applied.store(head, SeqCst);
+        self.stale.store(false, SeqCst);
+        self.consider_checkpoint(engine.world());
+        Ok(state)
+    }
+}

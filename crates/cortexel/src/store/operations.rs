@@ -1,0 +1,131 @@
+//! What a runtime can do with its store as a whole.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use cortexel_store::{FORMAT, Task};
+use serde::Serialize;
+
+use super::Store;
+use crate::{Error, Result, Runtime};
+
+/// The store that is used when none is named: `cortexel/store` in the user's data directory.
+pub fn default_store() -> Result<PathBuf> {
+    let homeless = || Error::Invalid("there is no home folder; name a store".into());
+    Ok(dirs::data_local_dir().ok_or_else(homeless)?.join("cortexel").join("store"))
+}
+
+/// Where a world is kept.
+#[derive(Clone, Debug, Serialize)]
+pub struct StoreStatus {
+    /// The folder.
+    pub path: String,
+    /// The version of its layout.
+    pub format: i64,
+    /// How many inputs it has ever taken.
+    pub inputs: u64,
+    /// The input after which its history starts; 0 until it is compacted or upgraded.
+    pub history_from: u64,
+    /// The size of the database.
+    pub database_bytes: u64,
+    /// Why this program cannot write to it.
+    pub read_only: Option<String>,
+}
+
+/// What [`Runtime::compact`] did.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Compacted {
+    /// How many inputs left the journal.
+    pub inputs_dropped: u64,
+    /// The size of the database before.
+    pub bytes_before: u64,
+    /// Its size after.
+    pub bytes_after: u64,
+}
+
+impl Store {
+    fn database_bytes(&self) -> u64 {
+        let size = |name| fs::metadata(self.folder.path().join(name)).map_or(0, |file| file.len());
+        size("store.db") + size("store.db-wal")
+    }
+}
+
+impl Runtime {
+    /// Whether `path` holds a store, sound or damaged.
+    pub fn is_store(path: impl AsRef<Path>) -> bool {
+        cortexel_store::Folder::holds_store(path.as_ref())
+    }
+
+    fn store(&self) -> Result<&Store> {
+        self.shared.store.as_ref().ok_or_else(|| Error::Invalid("this runtime has no store".into()))
+    }
+
+    /// Where the world is kept, if it is.
+    pub fn store_status(&self) -> Result<Option<StoreStatus>> {
+        let Some(store) = &self.shared.store else { return Ok(None) };
+        let lookout = store.lookout.lock();
+        let state = lookout.state()?;
+        Ok(Some(StoreStatus {
+            path: store.folder.path().display().to_string(),
+            format: FORMAT,
+            inputs: lookout.head()?,
+            history_from: state.base,
+            database_bytes: store.database_bytes(),
+            read_only: store.read_only_because(&state),
+        }))
+    }
+
+    /// Brings the store's USD layers up to date, which empties the consolidation manifest. A sleep
+    /// pass does this too, but does not fail if it cannot.
+    pub fn sync_stage(&self) -> Result<()> {
+        let store = self.store()?;
+        store.require_writable(&store.lookout.lock().state()?)?;
+        self.shared.write_cold_tier(store)
+    }
+
+    /// Writes a snapshot, the cache and the USD layers now. Nothing is lost without it: it makes
+    /// the next opening quick, and it happens by itself as inputs gather and on closing.
+    pub fn checkpoint(&self) -> Result<()> {
+        let store = self.store()?;
+        let (database, _lock) = (store.connect_to_write()?, store.folder.lock(Task::Checkpoint)?);
+        self.shared.write_cold_tier(store)?;
+        self.shared.refresh_cache(store, &database)?;
+        store.snapshot(&database)?;
+        self.shared.scrub(store, &database)
+    }
+
+    /// Drops the journal up to now, and gives its space back. The world stays as it is; replaying
+    /// the store starts from here.
+    pub fn compact(&self) -> Result<Compacted> {
+        let store = self.store()?;
+        let (database, _lock) = (store.connect_to_write()?, store.folder.lock(Task::Checkpoint)?);
+        let bytes_before = store.database_bytes();
+        store.snapshot(&database)?;
+        let inputs_dropped = database.compact()?;
+        Ok(Compacted { inputs_dropped, bytes_before, bytes_after: store.database_bytes() })
+    }
+
+    /// Copies the store as it is at one moment to a new store in `folder`, while others write.
+    /// What is forgotten later stays in the copy.
+    pub fn backup(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let (store, folder) = (self.store()?, folder.as_ref());
+        let target = std::path::absolute(folder).map_err(Error::io("write", folder))?;
+        let problem = if Self::is_store(folder) {
+            "already holds a store"
+        } else if target.starts_with(store.folder.path()) {
+            "is inside the store"
+        } else {
+            return Ok(store.folder.connect(cortexel_store::Access::Write)?.back_up(folder)?);
+        };
+        Err(Error::Invalid(format!("{} {problem}; name a new folder", folder.display())))
+    }
+
+    /// Returns once everything that was erased is in no file of the store.
+    pub(crate) fn scrub(&self) -> Result<()> {
+        let Some(store) = &self.shared.store else { return Ok(()) };
+        let _lock = store.folder.lock(Task::Checkpoint)?;
+        self.shared.scrub(store, &store.connect_to_write()?)
+    }
+}
