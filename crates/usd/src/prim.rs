@@ -62,8 +62,8 @@ pub struct Attribute {
     pub custom: bool,
     /// Its default value, unless it has none or that is blocked.
     pub value: Option<Value>,
-    /// The weakest default value, if a stronger one hides it.
-    pub overridden: Option<Value>,
+    /// The weaker default values that it hides.
+    pub overridden: Vec<Value>,
     /// Its time samples in order of time, as their layer has them.
     pub samples: Vec<(f64, Value)>,
     /// The layer with the strongest opinion.

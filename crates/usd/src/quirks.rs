@@ -210,6 +210,44 @@ impl Files {
     }
 }
 
+/// A reference or payload to a prim that is not there raises no error. This finds one among the
+/// specs that were composed for a prim, strongest first, and returns its place and its target.
+pub(crate) fn dangling_arc(
+    specs: &[(&dyn sdf::AbstractData, &sdf::Path)],
+) -> Option<(usize, String)> {
+    fn targets<T: Default + Clone + PartialEq>(
+        arcs: &sdf::ListOp<T>,
+        target: fn(&T) -> &sdf::Path,
+    ) -> (Vec<sdf::Path>, Vec<sdf::Path>, bool) {
+        let lists = [&arcs.explicit_items, &arcs.added_items, &arcs.prepended_items];
+        let added = lists.into_iter().flatten().chain(&arcs.appended_items).map(target).cloned();
+        (added.collect(), arcs.deleted_items.iter().map(target).cloned().collect(), arcs.explicit)
+    }
+    for field in ["references", "payload"] {
+        let mut deleted = Vec::new();
+        for (place, (data, spec)) in specs.iter().enumerate() {
+            let (added, dropped, is_whole) = match data.try_field(spec, field).ok()?.as_deref() {
+                Some(sdf::Value::ReferenceListOp(arcs)) => targets(arcs, |it| &it.prim_path),
+                Some(sdf::Value::PayloadListOp(arcs)) => targets(arcs, |it| &it.prim_path),
+                _ => continue,
+            };
+            let is_found = |target: &sdf::Path| {
+                specs.iter().any(|(_, spec)| spec.strip_all_variant_selections() == *target)
+            };
+            let is_missing =
+                |it: &&sdf::Path| !it.is_empty() && !deleted.contains(*it) && !is_found(it);
+            if let Some(target) = added.iter().find(is_missing) {
+                return Some((place, target.to_string()));
+            }
+            deleted.extend(dropped);
+            if is_whole {
+                break;
+            }
+        }
+    }
+    None
+}
+
 fn packed_defaults(path: &Path) -> Option<HashSet<sdf::Path>> {
     let file = CrateFile::open(io::BufReader::new(fs::File::open(path).ok()?)).ok()?;
     let mut packed = HashSet::new();

@@ -9,7 +9,7 @@ use openusd::{
 
 use crate::{
     Attribute, Layer, Prim, UsdError,
-    quirks::{Files, MAX_DEPTH, guarded},
+    quirks::{Files, MAX_DEPTH, dangling_arc, guarded},
 };
 
 /// Reads a `.usda`, `.usdc` or `.usd` file by itself.
@@ -63,12 +63,12 @@ pub fn visit_stage(
             } else {
                 stage.prim(prim.clone()).prim_stack().map_err(failed)?
             };
-            let Some((composed, has_children)) = compose(&stage, files, &prim, stack)? else {
-                continue;
-            };
+            // A missing layer explains more than whatever it left incomplete.
+            let explained = |error| files.check(&stage, path).err().unwrap_or(error);
+            let composed = compose(&stage, files, &prim, stack).map_err(explained)?;
+            let Some((composed, has_children)) = composed else { continue };
             if prim != root {
-                // A missing layer explains more than whatever it left incomplete.
-                visit(composed).or_else(|error| files.check(&stage, path).and(Err(error)))?;
+                visit(composed).map_err(explained)?;
             }
             if has_children {
                 let names = stage.prim(prim.clone()).child_names().map_err(failed)?;
@@ -98,6 +98,10 @@ fn compose(
         active = active.or(site.field(&site.spec, "active")?.and_then(sdf::Value::try_as_bool));
         has_children |= !site.children()?.is_empty();
     }
+    let specs: Vec<_> = sites.iter().map(|site| (site.data, &site.spec)).collect();
+    if let Some((place, target)) = dangling_arc(&specs).filter(|_| active != Some(false)) {
+        return Err(sites[place].error(format!("it refers to <{target}>, which is not there")));
+    }
     let is_wanted = specifier == Some(sdf::Specifier::Def) && active != Some(false);
     if sites.is_empty() || !(is_wanted || prim.is_abs_root()) {
         return Ok(None);
@@ -121,8 +125,7 @@ fn resolve(path: &sdf::Path, sites: &[Site]) -> Result<Prim, UsdError> {
             let Some((attribute, has_default)) = site.attribute(name)? else { continue };
             match found[..stronger].iter_mut().find(|(it, _)| it.name == attribute.name) {
                 None => found.push((attribute, has_default)),
-                Some((winner, true)) if has_default => winner.overridden = attribute.value,
-                Some((_, true)) => {}
+                Some((winner, true)) => winner.overridden.extend(attribute.value),
                 Some((winner, settled)) => {
                     (winner.value, *settled) = (attribute.value, has_default)
                 }
@@ -202,7 +205,7 @@ impl Site<'_> {
         let custom = self.field(&spec, "custom")? == Some(sdf::Value::Bool(true));
         let (name, file) = (self.files.name(name), self.file.clone());
         let attribute =
-            Attribute { name, type_name, custom, value, overridden: None, samples, file };
+            Attribute { name, type_name, custom, value, overridden: Vec::new(), samples, file };
         Ok(Some((attribute, has_default)))
     }
 }

@@ -149,7 +149,7 @@ fn faults_of_composition_are_errors() {
         ("def \"A\" (references = </Gone>) {}", "root.usda: </A>"),
         ("def \"A\" (references = </B>) {}\ndef \"B\" (references = </A>) {}", "cycle at /A"),
     ] {
-        let error = compose(folder.path(), root).unwrap_err().to_string();
+        let error = compose(folder.path(), root).expect_err(root).to_string();
         assert!(error.contains(expected), "{error}");
     }
 }

@@ -1,0 +1,205 @@
+//! Copies entities out of the world in their compact form, so that writing needs no lock.
+
+use std::ops::Range;
+
+use bevy_ecs::prelude::*;
+use cortexel_cognition::{Observation, OfStream};
+use cortexel_core::{ActsFor, AgentInfo, Descriptions, Id, Part, Time};
+use cortexel_memory::{Citation, ColdSince, Deposited, MemoryState, Utility, Vector};
+use foldhash::{HashMap, HashSet};
+use serde_json::Value as Json;
+
+use super::{
+    layers::Place,
+    vocabulary::{ENTITY, MEMORY, OBSERVATION, Scope, Term, VECTOR, Vocabulary},
+};
+use crate::{Error, Result};
+
+/// The kinds of entity that tell of a person's work.
+const PERSONAL_KINDS: &[&str] =
+    &["agent", "session", "tool_call", "model_call", "interrupt", "stream", OBSERVATION];
+
+/// One entity.
+pub(super) struct Copied {
+    pub id: Id,
+    pub kind: &'static str,
+    pub place: Place,
+    /// Its order among those of its kind and place, before its id.
+    pub order: (Time, u64),
+    /// For an observation, its stream and its index there.
+    pub sample: Option<(Id, u64)>,
+    /// Whether it is a memory of the cold tier.
+    pub is_cold: bool,
+    /// Each of its values: the term, and where its bytes are.
+    pub parts: Vec<(usize, Range<usize>)>,
+    pub vector: Option<Range<usize>>,
+}
+
+/// Some of a world.
+pub(super) struct Gathered {
+    pub vocabulary: Vocabulary,
+    pub entities: Vec<Copied>,
+    /// The settings and other resources, as [`Copied::parts`].
+    pub resources: Vec<(usize, Range<usize>)>,
+    pub bytes: Vec<u8>,
+    pub floats: Vec<f32>,
+    slots: HashMap<Id, usize>,
+}
+
+impl Gathered {
+    fn new(world: &World) -> Result<Self> {
+        let (entities, resources, bytes, floats, slots) = Default::default();
+        Ok(Self { vocabulary: Vocabulary::of(world)?, entities, resources, bytes, floats, slots })
+    }
+
+    /// The protected, staged and consolidated memories, without vectors or links.
+    pub fn cold_tier(world: &World) -> Result<Self> {
+        let mut gathered = Self::new(world)?;
+        if let Some(mut memories) = world.try_query_filtered::<EntityRef, With<Deposited>>() {
+            for memory in memories.iter(world) {
+                let copied = memory.get().map(|&id| placed(id, memory));
+                gathered.add(copied.filter(|it| it.place != Place::Working));
+            }
+        }
+        gathered.copy(world, |term| term.scope == Scope::Entity && !term.description.is_link)?;
+        Ok(gathered)
+    }
+
+    /// The whole world, or all of it that is not personal.
+    pub fn world(world: &World, personal: bool) -> Result<Self> {
+        let mut gathered = Self::new(world)?;
+        let private = personal_ids(world, &gathered.vocabulary);
+        if let Some(mut entities) = world.try_query::<(&Id, EntityRef)>() {
+            for (&id, entity) in entities.iter(world).filter(|(id, _)| **id != Id::WORLD) {
+                gathered.add(match private.contains(&id) {
+                    false => Some(placed(id, entity)),
+                    true if personal => {
+                        Some(Copied { place: personal_place(world, entity), ..placed(id, entity) })
+                    }
+                    true => None,
+                });
+            }
+        }
+        for copied in &mut gathered.entities {
+            let stream = copied.id.get::<OfStream>(world).and_then(|it| world.get::<Id>(it.0));
+            let index = copied.id.get::<Observation>(world).map(|it| it.index);
+            copied.sample = stream.copied().zip(index);
+        }
+        gathered.copy(world, |_| true)?;
+        gathered.copy_vectors(world);
+        Ok(gathered)
+    }
+
+    fn add(&mut self, copied: Option<Copied>) {
+        if let Some(copied) = copied {
+            self.slots.insert(copied.id, self.entities.len());
+            self.entities.push(copied);
+        }
+    }
+
+    fn copy(&mut self, world: &World, is_wanted: impl Fn(&Term) -> bool) -> Result<()> {
+        let mut failure = None;
+        for (number, term) in self.vocabulary.terms.iter().enumerate().filter(|it| is_wanted(it.1))
+        {
+            let kind = term.kind();
+            term.description.each(world, &mut |id, part| {
+                let is_left_out = |id| !self.slots.contains_key(&id);
+                let parts = match self.slots.get(&id) {
+                    _ if term.scope != Scope::Entity => &mut self.resources,
+                    Some(&slot) if !link_target(term, part).is_some_and(is_left_out) => {
+                        let copied = &mut self.entities[slot];
+                        if copied.kind == ENTITY {
+                            copied.kind = kind.unwrap_or(ENTITY);
+                        }
+                        &mut copied.parts
+                    }
+                    _ => return,
+                };
+                // To be written is to be consolidated.
+                let is_staged = part.downcast_ref() == Some(&MemoryState::StagedForSync);
+                let part = if is_staged { &MemoryState::Consolidated } else { part };
+                let start = self.bytes.len();
+                failure = failure.take().or(term.description.to_bytes(part, &mut self.bytes).err());
+                parts.push((number, start..self.bytes.len()));
+            });
+        }
+        failure.map_or(Ok(()), |error| Err(Error::Invalid(error.to_string())))
+    }
+
+    fn copy_vectors(&mut self, world: &World) {
+        let Ok(description) = world.resource::<Descriptions>().named(VECTOR) else { return };
+        let memories = self.entities.iter().filter(|it| it.kind == MEMORY).count();
+        self.floats.reserve(memories * cortexel_memory::dimension(world).unwrap_or(0));
+        description.each(world, &mut |id, part| {
+            if let (Some(&slot), Some(vector)) =
+                (self.slots.get(&id), part.downcast_ref::<Vector>())
+            {
+                let start = self.floats.len();
+                self.floats.extend_from_slice(vector.values());
+                self.entities[slot].vector = Some(start..self.floats.len());
+            }
+        });
+    }
+
+    /// One of the values that were copied.
+    pub fn json(&self, (term, bytes): &(usize, Range<usize>)) -> Result<Json> {
+        let description = &self.vocabulary.terms[*term].description;
+        let part = description.read_bytes(&self.bytes[bytes.clone()]);
+        let json = part.and_then(|part| description.to_value(part.as_ref()));
+        json.map_err(|error| Error::Invalid(format!("{}: {error}", description.name)))
+    }
+}
+
+/// An entity with no values yet, in the place that it has unless it is personal.
+fn placed(id: Id, entity: EntityRef) -> Copied {
+    let deposited = entity.get::<Deposited>();
+    let is_cold = matches!(
+        MemoryState::of(entity),
+        Some(MemoryState::StagedForSync | MemoryState::Consolidated)
+    );
+    let cold_since = entity.get::<ColdSince>().map(|it| it.time).or(deposited.map(|it| it.created));
+    let (place, since) = match cold_since.filter(|_| is_cold) {
+        _ if entity.get().is_some_and(Utility::is_protected) => (Place::Protected, Time::default()),
+        Some(time) => (Place::dated(time), time),
+        None => (Place::Working, Time::default()),
+    };
+    let kind = if deposited.is_some() { MEMORY } else { ENTITY };
+    let order = (since, deposited.map_or(0, |it| it.ordinal));
+    Copied { id, kind, place, order, sample: None, is_cold, parts: Vec::new(), vector: None }
+}
+
+/// What an agent did is in the layer of its name.
+fn personal_place(world: &World, entity: EntityRef) -> Place {
+    let agent = entity.get::<ActsFor>().and_then(|agent| world.get::<AgentInfo>(agent.0));
+    agent.map_or(Place::Personal, |agent| Place::delegate(&agent.name))
+}
+
+fn link_target(term: &Term, part: &Part) -> Option<Id> {
+    let json = term.description.is_link.then(|| term.description.to_value(part))?;
+    json.ok()?.as_str()?.parse().ok()
+}
+
+/// Entities of a personal kind, memories taken from transcripts, and whatever else links to those.
+fn personal_ids(world: &World, vocabulary: &Vocabulary) -> HashSet<Id> {
+    let (mut waiting, mut sources) = (Vec::new(), HashMap::<Id, Vec<Id>>::default());
+    for term in &vocabulary.terms {
+        if term.kind().is_some_and(|kind| PERSONAL_KINDS.contains(&kind)) {
+            term.description.each(world, &mut |id, _| waiting.push(id));
+        } else if term.description.is_link {
+            term.description.each(world, &mut |id, part| {
+                let target =
+                    link_target(term, part).filter(|_| id.get::<Deposited>(world).is_none());
+                target.into_iter().for_each(|target| sources.entry(target).or_default().push(id));
+            });
+        }
+    }
+    if let Some(mut cited) = world.try_query_filtered::<&Id, With<Citation>>() {
+        waiting.extend(cited.iter(world));
+    }
+    let mut personal = HashSet::default();
+    while let Some(id) = waiting.pop() {
+        personal.insert(id);
+        waiting.extend(sources.remove(&id).into_iter().flatten());
+    }
+    personal
+}

@@ -1,0 +1,96 @@
+//! Shares entities out among layers.
+
+use std::cmp::Reverse;
+
+use cortexel_core::Time;
+
+use super::gather::Copied;
+
+/// The most entities in one layer. The protected layer has its quota instead.
+const ROTATION: usize = 50_000;
+const DAY_SECONDS: i64 = 86_400;
+
+/// A run of layers, in order of strength.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    Protected,
+    Personal,
+    Delegate(String),
+    Working,
+    /// By the UTC day since the epoch.
+    Dated(Reverse<i64>),
+}
+
+impl Place {
+    pub fn dated(time: Time) -> Self {
+        Self::Dated(Reverse(time.timestamp().as_second() / DAY_SECONDS))
+    }
+
+    /// Keeps what any file system allows, and no digit after `_`, which would read as a rotation.
+    pub fn delegate(name: &str) -> Self {
+        let words = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+        let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        name.truncate(40);
+        if name.is_empty() { Self::Personal } else { Self::Delegate(name) }
+    }
+
+    fn is_personal(&self) -> bool {
+        matches!(self, Self::Personal | Self::Delegate(_))
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Protected => "cortex_protected".to_owned(),
+            Self::Personal => "personal".to_owned(),
+            Self::Delegate(name) => format!("personal_delegate_{name}"),
+            Self::Working => "cortex_working".to_owned(),
+            Self::Dated(Reverse(day)) => {
+                let start = Time::default().plus((day * DAY_SECONDS) as f64);
+                start.timestamp().strftime("cortex_%Y_%m_%d").to_string()
+            }
+        }
+    }
+}
+
+/// One file to write.
+pub(super) struct Layer<'a> {
+    /// Without `.usda`.
+    pub name: String,
+    pub entities: Vec<&'a Copied>,
+}
+
+/// The sublayers, strongest first, each in order of kind.
+pub(super) fn sublayers(entities: &[Copied]) -> Vec<Layer<'_>> {
+    let mut sorted: Vec<_> = entities.iter().collect();
+    sorted.sort_unstable_by_key(|&it| (&it.place, it.kind, it.sample, it.order, it.id));
+    let mut layers = Vec::new();
+    for run in sorted.chunk_by(|a, b| a.place == b.place) {
+        let limit = if run[0].place == Place::Protected { usize::MAX } else { ROTATION };
+        layers.extend(rotated(&run[0].place.name(), run, limit).into_iter().rev());
+    }
+    layers
+}
+
+/// The layers of vectors, in deposit order so that a change of state moves none.
+pub(super) fn vector_layers(entities: &[Copied]) -> Vec<Layer<'_>> {
+    let mut sorted: Vec<_> = entities.iter().filter(|it| it.vector.is_some()).collect();
+    sorted.sort_unstable_by_key(|it| (it.order.1, it.id));
+    let (personal, shared): (Vec<_>, _) = sorted.into_iter().partition(|it| it.place.is_personal());
+    let mut layers = rotated("vectors", &shared, ROTATION);
+    layers.extend(rotated("personal_vectors", &personal, ROTATION));
+    layers
+}
+
+/// Whether two neighbours are time samples of one prim.
+pub(super) fn share_a_prim(a: &&Copied, b: &&Copied) -> bool {
+    a.sample.zip(b.sample).is_some_and(|(a, b)| a.0 == b.0)
+}
+
+fn rotated<'a>(name: &str, entities: &[&'a Copied], limit: usize) -> Vec<Layer<'a>> {
+    let prims: Vec<_> = entities.chunk_by(share_a_prim).collect();
+    let layer = |(number, prims): (usize, &[&[&'a Copied]])| Layer {
+        name: if number == 0 { name.to_owned() } else { format!("{name}_{number:03}") },
+        entities: prims.concat(),
+    };
+    prims.chunks(limit).enumerate().map(layer).collect()
+}

@@ -1,0 +1,26 @@
+//! The world as a USD stage, and back; `docs/usd.md` describes the format.
+//!
+//! Attributes follow from the descriptions of persistent types, so a new component needs no code
+//! here.
+
+mod cells;
+mod cold;
+mod entity;
+mod export;
+mod folder;
+mod gather;
+mod gist;
+mod layers;
+mod load;
+mod memories;
+mod render;
+mod schema;
+mod shape;
+mod vocabulary;
+
+pub(crate) use cold::sync_cold_tier;
+pub use export::Exported;
+pub use schema::UsdSchema;
+
+/// The version of the stage's layout. A stage of a later one is refused.
+const FORMAT_VERSION: i128 = 1;
