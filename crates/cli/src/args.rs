@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use cortexel::{Time, parse_setting};
 use serde_json::Value;
 
-use crate::{memories, upkeep};
+use crate::{import, memories, upkeep};
 
 /// A runtime for an agent's memory and for the working state of the person beside it
 #[derive(Parser)]
@@ -47,6 +47,8 @@ pub enum Command {
     Status,
     /// Show or change the store's settings
     Configure(upkeep::Configure),
+    /// Bring in a Moneta or SYNAPSE store, a Harlo stage or a colleague's stage
+    Import(import::Import),
     /// Write the store as a USD stage, or as Markdown
     Export(upkeep::Export),
     /// Copy the store, even while it is in use

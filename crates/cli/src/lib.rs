@@ -1,6 +1,7 @@
 //! The `cortexel` command: it translates arguments into calls on the runtime, and shows results.
 
 mod args;
+mod import;
 mod memories;
 mod play;
 mod progress;
@@ -45,6 +46,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Sleep => upkeep::sleep(&store, &output),
         Command::Status => upkeep::status(&store, &output),
         Command::Configure(configure) => upkeep::configure(configure, &store, &output),
+        Command::Import(import) => import::import(import, &store, &output),
         Command::Export(export) => upkeep::export(export, &store, &output),
         Command::Backup(backup) => upkeep::backup(backup, &store, &output),
         Command::Compact => upkeep::compact(&store, &output),

@@ -59,7 +59,7 @@ pub use cortexel_memory::{Hit, Memory, MemoryState, Record, SleepReport};
 pub use cortexel_usd::UsdError;
 pub use error::{Error, Position, Result};
 pub use import::{
-    ImportFormat, ImportOptions, ImportReport, Mismatch, Parity, VectorCounts, Vectors,
+    ImportFormat, ImportOptions, ImportReport, ImportSource, Mismatch, Parity, VectorCounts, Vectors,
 };
 pub use cortexel_store::StoreError;
 pub use forget::{Forgetting, Forgotten};

@@ -1,9 +1,9 @@
 //! Text for a person at a terminal.
 
 mod account;
-mod page;
+pub mod page;
 mod states;
 mod store;
-mod units;
+pub mod units;
 
 pub use self::{account::account, page::printable, store::*};

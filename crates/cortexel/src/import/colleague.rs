@@ -1,0 +1,73 @@
+//! The memories of another Cortexel's stage. Its settings, sessions and states stay behind.
+
+use std::path::Path;
+
+use bevy_ecs::prelude::*;
+use cortexel_core::{Id, Stored};
+use cortexel_import::{Place, SourceError};
+use cortexel_memory::{Gist, Memory, Utility, Vector, in_deposit_order};
+use cortexel_usd::read_stage;
+use foldhash::HashMap;
+
+use super::{
+    ImportFormat, ImportOptions, ImportReport,
+    incoming::{Incoming, Life},
+    memories::Batch,
+    vectors::embeds,
+};
+use crate::{Embedder, Result, Runtime};
+
+pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, ImportReport)> {
+    let theirs = Runtime::builder().wake(false).in_memory()?;
+    theirs.load_stage(root).map_err(|error| match read_stage(root) {
+        Ok(prims) if !prims.iter().any(|prim| prim.type_name.starts_with("Cortexel")) => {
+            SourceError::Unknown(root.to_owned()).into()
+        }
+        _ => error,
+    })?;
+    let memories = theirs.read(|world| shared_memories(world, &Place::file(root)))?;
+    let name = root.file_stem().map(|name| name.to_string_lossy().into_owned());
+    let options = ImportOptions { author: options.author.clone().or(name), ..options.clone() };
+    let mut report = ImportReport::new(ImportFormat::Cortexel, &[]);
+    let personal = theirs.memory_count()? - memories.len() as u64;
+    report.note_count("Not imported: personal memories, taken from transcripts", personal);
+    Ok((Batch::new(memories, options, &mut report), report))
+}
+
+fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {
+    // What their embedder made, ours makes again from the text.
+    let embedder = *world.resource::<Embedder>();
+    let mut vectors: HashMap<Id, Vec<f64>> = HashMap::default();
+    Vector::each(world, &mut |id, vector| {
+        if !embeds(embedder, world, id, vector) {
+            vectors.insert(id, vector.values().iter().map(|&value| value.into()).collect());
+        }
+    });
+    let read = |entity: Entity| {
+        let &Utility { value, since, floor } = world.get(entity)?;
+        let memory = Memory::read(world, entity, since).filter(|it| it.citation.is_none())?;
+        let mut record = memory.record;
+        record.author = record.author.filter(|author| !author.is_empty());
+        let life = Life {
+            utility: value,
+            since: Some(since),
+            attended: memory.attended_count,
+            floor,
+            state: memory.state,
+            cold_since: memory.cold_since,
+            queued: world.get(entity).copied(),
+        };
+        Some(Incoming {
+            id: memory.id,
+            place: place.clone(),
+            record,
+            details: memory.details.map(|details| *details).unwrap_or_default(),
+            gist: memory.gist.map(|text| Gist { text }),
+            vector: vectors.remove(&memory.id).unwrap_or_default(),
+            created: Some(memory.created),
+            life,
+            mended: Vec::new(),
+        })
+    };
+    in_deposit_order(world).filter_map(read).collect()
+}
