@@ -27,6 +27,14 @@ pub(crate) type PerRow<T> = [T; GROUP_ROWS];
 #[repr(C, align(64))]
 pub struct CodeLine(pub(crate) PerRow<[u8; 4]>);
 
+impl CodeLine {
+    /// The words of the row in `slot` of a group's fine plane.
+    #[inline(always)]
+    pub(crate) fn row(fine: &[Self], slot: usize) -> &[[u8; 4]] {
+        &bytemuck::cast_slice(fine)[slot * fine.len()..][..fine.len()]
+    }
+}
+
 /// The scales and residual lengths of a group's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]

@@ -1,7 +1,7 @@
 //! A query made ready to scan for, and the bounds on its cosines.
 
 use crate::{
-    Codes, IndexError,
+    Codes, GROUP_ROWS, IndexError,
     codes::PerRow,
     quantise::{BIAS, Quantiser},
     score::dot,
@@ -17,6 +17,7 @@ pub(crate) struct Query<'a> {
     pub square: f64,
     pub lines: Vec<QueryLine>,
     /// The same codes in the order of a fine row: all for low nibbles, and all for high ones.
+    /// Each list is padded with zeros to whole cache lines.
     pub by_nibble: [Vec<i32>; 2],
     code_sum: i32,
     scale: f32,
@@ -48,7 +49,11 @@ impl<'a> Query<'a> {
                 .iter()
                 .map(|&code| i32::from(code))
                 .sum(),
-            by_nibble: [0, 1].map(|nibble| lines.iter().map(|line| line[nibble]).collect()),
+            by_nibble: [0, 1].map(|nibble| {
+                let mut words: Vec<_> = lines.iter().map(|line| line[nibble]).collect();
+                words.resize(words.len().next_multiple_of(GROUP_ROWS), 0);
+                words
+            }),
             lines,
             scale: fit.scale,
             error_gain: 1.0 + fit.fine_error,
@@ -102,7 +107,7 @@ impl Estimates {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{GROUP_ROWS, score::cosine};
+    use crate::score::cosine;
 
     /// These vectors are their own codes, so nothing but the allowance for rounding is left.
     #[test]

@@ -16,7 +16,7 @@ const MAX_BATCH: usize = 256;
 const MIN_BATCH: usize = 32;
 
 /// Multiplications below which waking a thread costs more than it saves.
-const THREADED_WORK: usize = 6_000_000;
+const THREADED_WORK: usize = 3_000_000;
 
 /// Whether a search of this size gains from a thread pool. Searches ask this themselves; it is
 /// public so that a caller need not start a pool that would go unused.

@@ -4,33 +4,42 @@
 //! row whose upper end misses it is out. Full vectors are read as late as possible, best first,
 //! when the bar is at its highest.
 
-use std::{cmp::Ordering, collections::BinaryHeap};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::BinaryHeap,
+};
 
-use crate::{Hit, query::Query, score::cosine};
+use crate::{Hit, Weights, kernel::Isa, query::Query, score::cosine};
 
 /// Waiting rows, beyond `k`, at which they are rescored early. This bounds memory when many tie.
 const MAX_WAITING: usize = 4096;
+const USUALLY_WAITING: usize = 128;
 
 pub(crate) struct Shortlist<'a> {
     /// No row that scores below this is among the best.
     floor: f32,
+    weights: &'a dyn Weights,
     lower_ends: Best,
     waiting: Vec<Candidate<'a>>,
     rescored: Best,
 }
 
-struct Candidate<'a> {
-    upper_end: Hit,
-    weight: f64,
-    vector: &'a [f32],
+/// A row, with bounds from above.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate<'a> {
+    pub row: usize,
+    pub vector: &'a [f32],
+    pub upper_cosine: f32,
+    pub upper_score: f32,
 }
 
 impl<'a> Shortlist<'a> {
-    pub fn new(k: usize) -> Self {
+    pub fn new(k: usize, weights: &'a dyn Weights) -> Self {
         Self {
             floor: f32::NEG_INFINITY,
+            weights,
             lower_ends: Best::new(k),
-            waiting: Vec::new(),
+            waiting: Vec::with_capacity(USUALLY_WAITING),
             rescored: Best::new(k),
         }
     }
@@ -45,25 +54,23 @@ impl<'a> Shortlist<'a> {
         self.floor = self.floor.max(floor);
     }
 
-    /// Considers a row whose cosine is within `margin` of `estimate`.
-    pub fn offer(
-        &mut self,
-        row: usize,
-        vector: &'a [f32],
-        weight: f64,
-        estimate: f32,
-        margin: f32,
-    ) {
-        let weight = if weight > 0.0 { weight.min(1.0) } else { 0.0 };
-        let upper_end = Hit::new(row, f64::from(estimate + margin), weight);
-        if self.rules_out(&upper_end) {
-            return;
+    /// Considers a row. Most cannot raise the floor, and wait without their weight being asked for.
+    #[inline(always)]
+    pub fn offer(&mut self, candidate: Candidate<'a>, lower_cosine: f32, weight_bound: f32) {
+        let may_raise = lower_cosine <= 0.0 || lower_cosine * weight_bound >= self.floor;
+        if !may_raise || self.take_lower_end(&candidate, lower_cosine) {
+            self.waiting.push(candidate);
         }
-        self.waiting.push(Candidate { upper_end, weight, vector });
-        if let Some(bar) = self.lower_ends.add(Hit::new(row, f64::from(estimate - margin), weight))
-        {
+    }
+
+    /// Says whether the row can still be among the best.
+    fn take_lower_end(&mut self, candidate: &Candidate, lower_cosine: f32) -> bool {
+        let Some(weight) = self.weight_if_in_reach(candidate) else { return false };
+        let lower_end = Hit::new(candidate.row, f64::from(lower_cosine), weight);
+        if let Some(bar) = self.lower_ends.add(lower_end) {
             self.raise_floor(below(bar));
         }
+        true
     }
 
     #[inline(always)]
@@ -73,12 +80,18 @@ impl<'a> Shortlist<'a> {
 
     /// Rescores in full precision the waiting rows that can still be among the best.
     #[inline(always)]
-    pub fn rescore(&mut self, query: &Query) {
-        for Candidate { upper_end, weight, vector } in self.take_waiting() {
-            if self.rules_out(&upper_end) {
-                break;
+    pub fn rescore(&mut self, isa: impl Isa, query: &Query) {
+        let waiting = self.take_waiting();
+        for (at, candidate) in waiting.iter().enumerate() {
+            if candidate.upper_score < self.floor {
+                continue;
             }
-            let hit = Hit::new(upper_end.row, cosine(query.vector, query.square, vector), weight);
+            if let Some(next) = waiting.get(at + 1).filter(|next| next.upper_score >= self.floor) {
+                isa.prefetch_all(next.vector);
+            }
+            let Some(weight) = self.weight_if_in_reach(candidate) else { continue };
+            let cosine = cosine(query.vector, query.square, candidate.vector);
+            let hit = Hit::new(candidate.row, cosine, weight);
             if let Some(bar) = self.rescored.add(hit) {
                 self.raise_floor(below(bar));
             }
@@ -92,16 +105,27 @@ impl<'a> Shortlist<'a> {
 
     fn take_waiting(&mut self) -> Vec<Candidate<'a>> {
         let mut waiting = std::mem::take(&mut self.waiting);
-        waiting.retain(|candidate| !self.rules_out(&candidate.upper_end));
-        waiting.sort_unstable_by(|a, b| a.upper_end.order(&b.upper_end));
+        waiting.retain(|it| it.upper_score >= self.floor || it.upper_score.is_nan());
+        // Positive floats order as their bits do. The order affects only the amount of work.
+        waiting.sort_unstable_by_key(|it| {
+            Reverse(
+                u64::from(it.upper_score.max(0.0).to_bits()) << 32
+                    | u64::from(it.upper_cosine.max(0.0).to_bits()),
+            )
+        });
         waiting
     }
 
+    /// The row's exact weight, unless with it the row cannot be among the best.
     #[inline]
-    fn rules_out(&self, upper_end: &Hit) -> bool {
-        upper_end.score < f64::from(self.floor)
-            || self.lower_ends.all_beat(upper_end)
-            || self.rescored.all_beat(upper_end)
+    fn weight_if_in_reach(&self, candidate: &Candidate) -> Option<f64> {
+        let weight = self.weights.exact(candidate.row);
+        let weight = if weight > 0.0 { weight.min(1.0) } else { 0.0 };
+        let upper_end = Hit::new(candidate.row, f64::from(candidate.upper_cosine), weight);
+        let is_out = upper_end.score < f64::from(self.floor)
+            || self.lower_ends.all_beat(&upper_end)
+            || self.rescored.all_beat(&upper_end);
+        (!is_out).then_some(weight)
     }
 }
 

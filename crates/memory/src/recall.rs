@@ -5,10 +5,13 @@ use std::ops::Deref;
 use bevy_ecs::prelude::*;
 use cortexel_core::Time;
 use cortexel_index::{IndexError, Weights, check_vector, search_many};
-use rayon::ThreadPool;
+use rayon::{ThreadPool, prelude::*};
 use serde::Serialize;
 
 use crate::{Memory, MemoryError, MemorySettings, RecallSettings, columns::Columns};
+
+/// Hits from which copying their memories on the pool pays.
+const PARALLEL_HITS: usize = 512;
 
 /// A recalled memory. It derefs to the [`Memory`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -71,11 +74,19 @@ impl Recall<'_> {
             share: self.world.resource::<RecallSettings>().utility_weight,
         };
         let found = search_many(&blocks, queries, self.limit, &weights, columns.mask(), self.pool)?;
-        let read = |hit: cortexel_index::Hit| {
+        let read = |hit: &cortexel_index::Hit| {
             let memory = Memory::read(self.world, columns.entities[hit.row], self.now)?;
             Some(Hit { memory, score: hit.score, relevance: hit.cosine })
         };
-        Ok(found.into_iter().map(|hits| hits.into_iter().filter_map(read).collect()).collect())
+        let read_all = |hits: &Vec<_>| {
+            let mut all = Vec::with_capacity(hits.len());
+            all.extend(hits.iter().filter_map(read));
+            all
+        };
+        Ok(match self.pool.filter(|_| found.iter().map(Vec::len).sum::<usize>() >= PARALLEL_HITS) {
+            Some(pool) => pool.install(|| found.par_iter().map(read_all).collect()),
+            None => found.iter().map(read_all).collect(),
+        })
     }
 }
 

@@ -47,6 +47,19 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn weigh(self, cosines: &PerRow<f32>, weights: &PerRow<f32>) -> PerRow<f32> {
+        let mut scores: [__m256; 2] = cast(*cosines);
+        for (scores, weights) in scores.iter_mut().zip(cast::<_, [__m256; 2]>(*weights)) {
+            // SAFETY: as in `enter`.
+            *scores = unsafe {
+                let positive = _mm256_cmp_ps::<_CMP_GT_OQ>(*scores, _mm256_setzero_ps());
+                _mm256_blendv_ps(*scores, _mm256_mul_ps(*scores, weights), positive)
+            };
+        }
+        cast(scores)
+    }
+
+    #[inline(always)]
     fn at_least(self, values: &PerRow<f32>, floor: f32) -> u16 {
         let [first, second]: [__m256; 2] = cast(*values);
         // SAFETY: as in `enter`.
@@ -114,9 +127,10 @@ fn add_lines<const N: usize>(
 
 #[inline]
 #[target_feature(enable = "avx2")]
-pub(super) fn row_dot(bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
+fn row_dot(bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
     let (bytes, last_bytes) = bytes.as_chunks::<32>();
-    let ((low, last_low), (high, last_high)) = (low.as_chunks::<32>(), high.as_chunks::<32>());
+    let (last_low, last_high) = (&low[32 * bytes.len()..], &high[32 * bytes.len()..]);
+    let (low, high) = (low.as_chunks::<32>().0, high.as_chunks::<32>().0);
     let mut sums = _mm256_setzero_si256();
     for ((bytes, low), high) in bytes.iter().zip(low).zip(high) {
         sums = add_widened(sums, products(cast(*bytes), cast(*low), cast(*high)));

@@ -4,11 +4,15 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{
-    Isa, Task,
-    avx2::{prefetch, row_dot},
+use super::{Isa, PanelDots, Task, avx2::prefetch};
+use crate::{
+    CodeLine,
+    codes::PerRow,
+    query::QueryLine,
+    scan::{PANEL, TILE},
 };
-use crate::{CodeLine, codes::PerRow, query::QueryLine, scan::TILE};
+
+const ROWS_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Avx512(());
@@ -45,20 +49,36 @@ impl Isa for Avx512 {
     }
 
     #[inline(always)]
-    fn tile_dots(
+    fn row_dots(
         self,
-        coarse: &[CodeLine],
         fine: &[CodeLine],
-        tile: &[[QueryLine; TILE]],
-    ) -> [PerRow<i32>; TILE] {
+        slots: impl Iterator<Item = usize>,
+        codes: &[Vec<i32>; 2],
+    ) -> PerRow<i32> {
         // SAFETY: as in `enter`.
-        unsafe { tile_dots(coarse, fine, tile) }
+        unsafe { row_dots(fine, slots, codes) }
     }
 
     #[inline(always)]
-    fn row_dot(self, bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
-        // SAFETY: as in `enter`; AVX-512 implies AVX2.
-        unsafe { row_dot(bytes, low, high) }
+    fn prepare_planes(self, coarse: &mut [CodeLine], fine: &mut [CodeLine]) {
+        // SAFETY: as in `enter`.
+        unsafe { join_nibbles(coarse, fine) }
+    }
+
+    #[inline(always)]
+    fn tile_dots(self, panel: &[CodeLine], tile: &[[QueryLine; TILE]]) -> PanelDots {
+        // SAFETY: as in `enter`.
+        unsafe { tile_dots(panel, tile) }
+    }
+
+    #[inline(always)]
+    fn weigh(self, cosines: &PerRow<f32>, weights: &PerRow<f32>) -> PerRow<f32> {
+        let cosines = cast(*cosines);
+        // SAFETY: as in `enter`.
+        unsafe {
+            let positive = _mm512_cmp_ps_mask::<_CMP_GT_OQ>(cosines, _mm512_setzero_ps());
+            cast(_mm512_mask_mul_ps(cosines, positive, cosines, cast(*weights)))
+        }
     }
 
     #[inline(always)]
@@ -106,28 +126,89 @@ fn plane_dots<const N: usize>(
     dots
 }
 
-/// Joins the two planes into bytes first, which halves the multiplications.
+/// Takes the rows [`ROWS_AT_ONCE`] at a time, which share the loads of the codes and the adding up.
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vnni")]
-fn tile_dots(
-    coarse: &[CodeLine],
+fn row_dots(
     fine: &[CodeLine],
-    tile: &[[QueryLine; TILE]],
-) -> [PerRow<i32>; TILE] {
+    mut slots: impl Iterator<Item = usize>,
+    [low, high]: &[Vec<i32>; 2],
+) -> PerRow<i32> {
+    let low_nibbles = _mm512_set1_epi8(0x0f);
+    let codes = low.as_chunks::<16>().0.iter().zip(high.as_chunks::<16>().0);
+    let mut dots = _mm512_setzero_si512();
+    while let Some(first) = slots.next() {
+        let mut taken = [first; ROWS_AT_ONCE];
+        let mut rows = [CodeLine::row(fine, first); ROWS_AT_ONCE];
+        for at in 1..ROWS_AT_ONCE {
+            taken[at] = slots.next().unwrap_or(first);
+            rows[at] = CodeLine::row(fine, taken[at]);
+        }
+        let mut sums = [_mm512_setzero_si512(); ROWS_AT_ONCE];
+        for (at, (low, high)) in (0..fine.len()).step_by(16).zip(codes.clone()) {
+            let present = ((1_u32 << (fine.len() - at).min(16)) - 1) as u16;
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                // SAFETY: a row has `fine.len()` words, and the mask keeps the load within them.
+                let bytes =
+                    unsafe { _mm512_maskz_loadu_epi32(present, row.as_ptr().add(at).cast()) };
+                let raised = _mm512_and_si512(_mm512_srli_epi32::<4>(bytes), low_nibbles);
+                *sum = _mm512_dpbusd_epi32(*sum, _mm512_and_si512(bytes, low_nibbles), cast(*low));
+                *sum = _mm512_dpbusd_epi32(*sum, raised, cast(*high));
+            }
+        }
+        let totals = add_up(sums);
+        let totals = [
+            _mm512_shuffle_epi32::<0x00>(totals),
+            _mm512_shuffle_epi32::<0x55>(totals),
+            _mm512_shuffle_epi32::<0xaa>(totals),
+            _mm512_shuffle_epi32::<0xff>(totals),
+        ];
+        for (slot, total) in taken.into_iter().zip(totals) {
+            dots = _mm512_mask_mov_epi32(dots, 1 << slot, total);
+        }
+    }
+    cast(dots)
+}
+
+/// The totals of four registers, in order, in every quarter of one.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vnni")]
+fn add_up([a, b, c, d]: [__m512i; ROWS_AT_ONCE]) -> __m512i {
+    let ab = _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+    let cd = _mm512_add_epi32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
+    let quarters = _mm512_add_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+    let halves = _mm512_add_epi32(quarters, _mm512_shuffle_i32x4::<0xb1>(quarters, quarters));
+    _mm512_add_epi32(halves, _mm512_shuffle_i32x4::<0x4e>(halves, halves))
+}
+
+/// Turns two planes of nibbles into two of whole bytes, which halves the multiplications: the first
+/// for the dimensions of the low nibbles, the second for those of the high ones.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vnni")]
+fn join_nibbles(first: &mut [CodeLine], second: &mut [CodeLine]) {
     /// The truth table of `if a { b } else { c }`.
     const SELECT: i32 = 0xca;
     let low_nibbles = _mm512_set1_epi8(0x0f);
-    let mut sums = [_mm512_setzero_si512(); TILE];
-    for ((coarse, fine), queries) in coarse.iter().zip(fine).zip(tile) {
-        let (coarse, fine) = (cast(*coarse), cast(*fine));
+    for (first, second) in first.iter_mut().zip(second) {
+        let (coarse, fine) = (cast(*first), cast(*second));
         let (raised, lowered) = (_mm512_slli_epi32::<4>(coarse), _mm512_srli_epi32::<4>(fine));
-        let bytes = [
-            _mm512_ternarylogic_epi32::<SELECT>(low_nibbles, fine, raised),
-            _mm512_ternarylogic_epi32::<SELECT>(low_nibbles, lowered, coarse),
-        ];
-        for (half, bytes) in bytes.into_iter().enumerate() {
-            for (sum, query) in sums.iter_mut().zip(queries) {
-                *sum = _mm512_dpbusd_epi32(*sum, bytes, _mm512_set1_epi32(query[half]));
+        *first = cast(_mm512_ternarylogic_epi32::<SELECT>(low_nibbles, fine, raised));
+        *second = cast(_mm512_ternarylogic_epi32::<SELECT>(low_nibbles, lowered, coarse));
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vnni")]
+fn tile_dots(panel: &[CodeLine], tile: &[[QueryLine; TILE]]) -> PanelDots {
+    let mut sums = [[_mm512_setzero_si512(); TILE]; PANEL];
+    for half in 0..2 {
+        let plane = |group: usize| &panel[(2 * group + half) * tile.len()..][..tile.len()];
+        for ((first, second), queries) in plane(0).iter().zip(plane(1)).zip(tile) {
+            for (member, query) in queries.iter().enumerate() {
+                let codes = _mm512_set1_epi32(query[half]);
+                for (sums, line) in sums.iter_mut().zip([first, second]) {
+                    sums[member] = _mm512_dpbusd_epi32(sums[member], cast(*line), codes);
+                }
             }
         }
     }

@@ -10,9 +10,19 @@ mod avx512;
 mod neon;
 mod portable;
 
-use crate::{CodeLine, codes::PerRow, query::QueryLine, scan::TILE};
+use bytemuck::cast_slice;
 
-/// The loops that differ between instruction sets. They work in integers, so all agree exactly.
+use crate::{
+    CodeLine,
+    codes::PerRow,
+    query::QueryLine,
+    scan::{PANEL, TILE},
+};
+
+/// Dot products by group, query and row.
+type PanelDots = [[PerRow<i32>; TILE]; PANEL];
+
+/// The loops that differ between instruction sets. All agree exactly.
 ///
 /// A value of an implementing type is proof that this CPU has the instructions.
 pub(crate) trait Isa: Copy {
@@ -34,21 +44,52 @@ pub(crate) trait Isa: Copy {
         portable::row_dot(bytes, low, high)
     }
 
-    /// For each query of `tile`, each row's dot product with its whole biased codes. `fine` must
-    /// have been interleaved like `coarse`.
+    /// The dot products of the rows in `slots` with a group's `fine` plane, given the query's codes
+    /// for low and for high nibbles. The values of other rows mean nothing.
     #[inline(always)]
-    fn tile_dots(
+    fn row_dots(
         self,
-        coarse: &[CodeLine],
         fine: &[CodeLine],
-        tile: &[[QueryLine; TILE]],
-    ) -> [PerRow<i32>; TILE] {
-        let coarse_dots = self.plane_dots(coarse, tile, fine);
-        let mut dots = self.plane_dots(fine, tile, fine);
-        for (dots, coarse_dots) in dots.iter_mut().zip(&coarse_dots) {
-            *dots = join_planes(coarse_dots, dots);
+        slots: impl Iterator<Item = usize>,
+        [low, high]: &[Vec<i32>; 2],
+    ) -> PerRow<i32> {
+        let mut dots = PerRow::default();
+        for slot in slots {
+            let bytes = CodeLine::row(fine, slot).as_flattened();
+            dots[slot] = self.row_dot(bytes, cast_slice(low), cast_slice(high));
         }
         dots
+    }
+
+    /// Turns a group's planes, both interleaved, into whatever [`tile_dots`](Self::tile_dots) reads
+    /// fastest.
+    #[inline(always)]
+    fn prepare_planes(self, _coarse: &mut [CodeLine], _fine: &mut [CodeLine]) {}
+
+    /// For each group of `panel` and each query of `tile`, each row's dot product with its whole
+    /// biased codes. `panel` has the two prepared planes of one group after those of another.
+    #[inline(always)]
+    fn tile_dots(self, panel: &[CodeLine], tile: &[[QueryLine; TILE]]) -> PanelDots {
+        let mut all = PanelDots::default();
+        for (dots, planes) in all.iter_mut().zip(panel.chunks_exact(2 * tile.len())) {
+            let (coarse, fine) = planes.split_at(tile.len());
+            let coarse_dots = self.plane_dots(coarse, tile, fine);
+            *dots = self.plane_dots(fine, tile, fine);
+            for (dots, coarse_dots) in dots.iter_mut().zip(&coarse_dots) {
+                *dots = join_planes(coarse_dots, dots);
+            }
+        }
+        all
+    }
+
+    /// Scores from cosines: a weight of at most 1 lowers a positive cosine and leaves the others.
+    #[inline(always)]
+    fn weigh(self, cosines: &PerRow<f32>, weights: &PerRow<f32>) -> PerRow<f32> {
+        let mut scores = *cosines;
+        for (score, weight) in scores.iter_mut().zip(weights) {
+            *score = if *score > 0.0 { *score * weight } else { *score };
+        }
+        scores
     }
 
     /// One bit for each value that is not below `floor`. NaN is not below anything.
@@ -64,6 +105,14 @@ pub(crate) trait Isa: Copy {
     /// Hints that the cache line at `value` will be read soon.
     #[inline(always)]
     fn prefetch<T>(self, _value: &T) {}
+
+    /// Hints that `values` will be read soon.
+    #[inline(always)]
+    fn prefetch_all<T>(self, values: &[T]) {
+        for line in values.chunks(size_of::<CodeLine>() / size_of::<T>()) {
+            self.prefetch(&line[0]);
+        }
+    }
 }
 
 /// Work to be compiled once for each instruction set. `run` must be `inline(always)`.

@@ -1,11 +1,16 @@
-//! The scan for several queries, which is bound by arithmetic: each group is read once, both
+//! The scan for several queries, which is bound by arithmetic: each stripe is unpacked once, both
 //! planes, and multiplied by every query while it is in the cache.
 
 use bytemuck::Zeroable;
 
-use super::{Scan, group::Group};
+use super::{
+    Scan,
+    group::{Group, Stripe},
+    open::{Open, take_leaders},
+};
 use crate::{
-    CodeLine,
+    CodeLine, Weights,
+    codes::PerRow,
     kernel::Isa,
     query::{Query, QueryLine},
     shortlist::Shortlist,
@@ -14,28 +19,97 @@ use crate::{
 /// Queries that share one pass of the inner loop.
 pub(crate) const TILE: usize = 8;
 
+/// Groups that share one pass of the inner loop.
+pub(crate) const PANEL: usize = 2;
+
+/// A stripe in the form that [`Isa::tile_dots`] reads.
+#[derive(Default)]
+struct Unpacked<'a> {
+    /// Each with its weight bounds.
+    groups: Vec<(Group<'a>, PerRow<f32>)>,
+    /// Two planes for each group, and room to fill the last panel.
+    lines: Vec<CodeLine>,
+}
+
 #[inline(always)]
 pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, lists: &mut [Shortlist<'a>]) {
     let tiles: Vec<_> = scan.queries.chunks(TILE).map(interleave_queries).collect();
-    let mut fine = vec![CodeLine::zeroed(); scan.queries[0].lines.len()];
+    let plane = scan.queries[0].lines.len();
+    let mut unpacked = Unpacked::default();
+    let mut open: [Vec<Open>; TILE] = Default::default();
     while let Some(stripe) = scan.claim(lists) {
-        for number in stripe.groups.clone() {
-            let Some(group) = stripe.group(number) else { continue };
-            let weight_bounds = group.weight_bounds(scan.weights);
-            interleave_fine(&group, &mut fine);
-            let members = scan.queries.chunks(TILE).zip(lists.chunks_mut(TILE));
-            for (tile, (queries, lists)) in tiles.iter().zip(members) {
-                let dots = isa.tile_dots(group.coarse(), &fine, tile);
-                for ((query, list), dots) in queries.iter().zip(lists).zip(&dots) {
-                    group.offer(isa, query, dots, &weight_bounds, scan.weights, list);
+        unpacked.fill(isa, stripe, plane, scan.weights);
+        let members = scan.queries.chunks(TILE).zip(lists.chunks_mut(TILE));
+        for (tile, (queries, lists)) in tiles.iter().zip(members) {
+            unpacked.sift(isa, tile, queries, lists, &mut open);
+            for ((query, list), open) in queries.iter().zip(lists).zip(&mut open) {
+                for leader in take_leaders(isa, open, scan.k) {
+                    leader.offer(isa, query, list);
+                }
+                for rest in &*open {
+                    if rest.group.reaching(isa, &rest.upper_scores, list.floor()).is_some() {
+                        rest.offer(isa, query, list);
+                    }
+                }
+                open.clear();
+            }
+        }
+    }
+}
+
+impl<'a> Unpacked<'a> {
+    #[inline(always)]
+    fn fill(&mut self, isa: impl Isa, stripe: &Stripe<'a>, plane: usize, weights: &dyn Weights) {
+        self.groups.clear();
+        let room = stripe.groups.len().next_multiple_of(PANEL) * 2 * plane;
+        self.lines.resize(room.max(self.lines.len()), CodeLine::zeroed());
+        let groups = stripe.groups.clone().filter_map(|number| stripe.group(number));
+        for (group, lines) in groups.zip(self.lines.chunks_exact_mut(2 * plane)) {
+            let (first, second) = lines.split_at_mut(plane);
+            first.copy_from_slice(group.coarse());
+            interleave_fine(&group, second);
+            isa.prepare_planes(first, second);
+            self.groups.push((group, group.weight_bounds(weights)));
+        }
+    }
+
+    /// Offers the rows to each list of a tile. For a list with no floor yet they go to `open`.
+    #[inline(always)]
+    fn sift(
+        &self,
+        isa: impl Isa,
+        tile: &[[QueryLine; TILE]],
+        queries: &[Query],
+        lists: &mut [Shortlist<'a>],
+        open: &mut [Vec<Open<'a>>; TILE],
+    ) {
+        let panels = self.lines.chunks_exact(PANEL * 2 * tile.len());
+        for (groups, panel) in self.groups.chunks(PANEL).zip(panels) {
+            let dots = isa.tile_dots(panel, tile);
+            for ((group, weight_bounds), dots) in groups.iter().zip(&dots) {
+                for (at, (query, list)) in queries.iter().zip(&mut *lists).enumerate() {
+                    let dots = &dots[at];
+                    if list.floor() > f32::NEG_INFINITY {
+                        group.offer(isa, query, dots, weight_bounds, list);
+                    } else {
+                        let upper_scores =
+                            isa.weigh(&group.estimate(query, dots).upper(), weight_bounds);
+                        open[at].push(Open {
+                            group: *group,
+                            dots: *dots,
+                            weight_bounds: *weight_bounds,
+                            upper_scores,
+                        });
+                    }
                 }
             }
         }
     }
 }
 
-/// Copies the included rows of the fine plane into the layout of the coarse one.
-#[inline(always)]
+/// Copies the included rows of the fine plane into the layout of the coarse one. Inlined, it is
+/// compiled to scatter instructions, which are slower than plain stores.
+#[inline(never)]
 fn interleave_fine(group: &Group, lines: &mut [CodeLine]) {
     for slot in group.slots() {
         for (line, word) in lines.iter_mut().zip(group.fine_row(slot)) {

@@ -3,8 +3,11 @@
 use std::{num::NonZero, ops::Range};
 
 use crate::{
-    Block, CodeLine, Codes, GROUP_ROWS, GroupFactors, RowMask, Weights, codes::PerRow, kernel::Isa,
-    query::Query, shortlist::Shortlist,
+    Block, CodeLine, Codes, GROUP_ROWS, GroupFactors, RowMask, Weights,
+    codes::PerRow,
+    kernel::Isa,
+    query::{Estimates, Query},
+    shortlist::{Candidate, Shortlist},
 };
 
 /// Lines of one plane in a stripe: 256 KB, long enough to stream and short enough to share evenly.
@@ -67,12 +70,15 @@ impl<'a> Group<'a> {
         &self.block.coarse[self.lines()]
     }
 
+    #[inline(always)]
+    pub fn fine(&self) -> &'a [CodeLine] {
+        &self.block.fine[self.lines()]
+    }
+
     /// The fine plane of the row in `slot`, one word for each line of the coarse plane.
     #[inline(always)]
     pub fn fine_row(&self, slot: usize) -> &'a [[u8; 4]] {
-        let lines = self.lines();
-        let start = lines.start * GROUP_ROWS + slot * lines.len();
-        &bytemuck::cast_slice(self.block.fine)[start..start + lines.len()]
+        CodeLine::row(self.fine(), slot)
     }
 
     #[inline(always)]
@@ -116,6 +122,12 @@ impl<'a> Group<'a> {
         })
     }
 
+    /// Turns dot products with whole codes into cosines.
+    #[inline(always)]
+    pub fn estimate(&self, query: &Query, dots: &PerRow<i32>) -> Estimates {
+        query.estimate(dots, &self.factors().scale, &self.factors().fine_error)
+    }
+
     /// Offers `list` the rows that their dot products with whole codes cannot rule out.
     #[inline(always)]
     pub fn offer(
@@ -124,31 +136,24 @@ impl<'a> Group<'a> {
         query: &Query,
         dots: &PerRow<i32>,
         weight_bounds: &PerRow<f32>,
-        weights: &dyn Weights,
         list: &mut Shortlist<'a>,
     ) {
-        let factors = self.factors();
-        let estimates = query.estimate(dots, &factors.scale, &factors.fine_error);
-        let upper_scores = weigh(estimates.upper(), weight_bounds);
+        let estimates = self.estimate(query, dots);
+        let upper_scores = isa.weigh(&estimates.upper(), weight_bounds);
         let Some(survivors) = self.reaching(isa, &upper_scores, list.floor()) else { return };
         for slot in survivors.slots() {
-            let (row, dimension) = (self.first_row + slot, self.block.dimension);
-            let start = (self.number * GROUP_ROWS + slot) * dimension;
-            let vector = &self.block.vectors[start..start + dimension];
+            let start = (self.number * GROUP_ROWS + slot) * self.block.dimension;
             let (cosine, margin) = (estimates.cosine[slot], estimates.margin[slot]);
-            list.offer(row, vector, weights.exact(row), cosine, margin);
+            let candidate = Candidate {
+                row: self.first_row + slot,
+                vector: &self.block.vectors[start..start + self.block.dimension],
+                upper_cosine: cosine + margin,
+                upper_score: upper_scores[slot],
+            };
+            list.offer(candidate, cosine - margin, weight_bounds[slot]);
             if list.is_crowded() {
-                list.rescore(query);
+                list.rescore(isa, query);
             }
         }
     }
-}
-
-/// Scores from cosines: a weight of at most 1 lowers a positive cosine and leaves the others.
-#[inline(always)]
-pub(super) fn weigh(mut cosines: PerRow<f32>, weights: &PerRow<f32>) -> PerRow<f32> {
-    for (cosine, weight) in cosines.iter_mut().zip(weights) {
-        *cosine = if *cosine > 0.0 { *cosine * weight } else { *cosine };
-    }
-    cosines
 }

@@ -5,11 +5,12 @@
 
 mod batch;
 mod group;
+mod open;
 mod single;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-pub(crate) use batch::TILE;
+pub(crate) use batch::{PANEL, TILE};
 use group::Stripe;
 
 use crate::{
@@ -84,14 +85,15 @@ impl Task for &Scan<'_> {
 
     #[inline(always)]
     fn run(self, isa: impl Isa) -> Self::Output {
-        let mut lists: Vec<_> = self.queries.iter().map(|_| Shortlist::new(self.k)).collect();
+        let mut lists: Vec<_> =
+            self.queries.iter().map(|_| Shortlist::new(self.k, self.weights)).collect();
         if let [list] = &mut lists[..] {
             single::scan(isa, self, list);
         } else {
             batch::scan(isa, self, &mut lists);
         }
         for (list, query) in lists.iter_mut().zip(self.queries) {
-            list.rescore(query);
+            list.rescore(isa, query);
         }
         lists.into_iter().map(Shortlist::into_hits).collect()
     }

@@ -1,17 +1,15 @@
 //! The scan for one query, which is bound by memory and so reads as little as it can: it streams
 //! the coarse plane, and reads the fine one only for the rows that are left.
 
-use std::{cmp::Reverse, collections::VecDeque};
-
-use bytemuck::cast_slice;
+use std::collections::VecDeque;
 
 use super::{
     Scan,
-    group::{Group, Stripe, weigh},
+    group::{Group, Stripe},
+    open::{Open, take_leaders},
 };
 use crate::{
     GROUP_ROWS,
-    codes::PerRow,
     kernel::{Isa, join_planes},
     shortlist::Shortlist,
 };
@@ -19,19 +17,8 @@ use crate::{
 /// Groups that wait while their fine rows arrive from memory.
 const IN_FLIGHT: usize = 3;
 
-const WORDS_PER_CACHE_LINE: usize = 16;
-
 /// Groups that are surveyed for good rows before any is refined.
 const SURVEY_GROUPS: usize = 560;
-
-/// Rows that the coarse plane could not rule out.
-#[derive(Clone, Copy)]
-struct Open<'a> {
-    group: Group<'a>,
-    coarse_dots: PerRow<i32>,
-    weight_bounds: PerRow<f32>,
-    upper_scores: PerRow<f32>,
-}
 
 #[inline(always)]
 pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>) {
@@ -53,12 +40,10 @@ pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>)
     }
 }
 
-/// Sifts the first stripes and refines their most promising rows, so that the floor starts high
-/// instead of climbing through many poor rows. Returns the rest.
+/// Sifts the first stripes and refines their most promising rows. Returns the rest.
 #[inline(always)]
 fn survey<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>) -> Vec<Open<'a>> {
     let mut groups = Vec::with_capacity(2 * SURVEY_GROUPS);
-    let mut peaks = Vec::with_capacity(2 * SURVEY_GROUPS);
     let mut seen = 0;
     while seen < SURVEY_GROUPS
         && let Some(stripe) = scan.claim(std::slice::from_mut(list))
@@ -66,25 +51,16 @@ fn survey<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>) -> Vec<O
         seen += stripe.groups.len();
         for number in stripe.groups.clone() {
             if let Some(open) = sift(isa, scan, stripe, number, list.floor()) {
-                // Positive floats order as their bits do, and the others are of no use here.
-                let peak =
-                    open.upper_scores.iter().fold(0, |peak, it| peak.max(it.to_bits() as i32));
-                peaks.push((Reverse(peak), groups.len()));
                 groups.push(open);
             }
         }
     }
-    let wanted = scan.k.saturating_mul(2);
-    if wanted < peaks.len() {
-        for &mut (Reverse(peak), at) in peaks.select_nth_unstable(wanted).0 {
-            let open = &mut groups[at];
-            if let Some(group) =
-                open.group.reaching(isa, &open.upper_scores, f32::from_bits(peak as u32))
-            {
-                refine(isa, scan, &Open { group, ..*open }, list);
-                open.group.exclude(&group);
-            }
-        }
+    let leaders = take_leaders(isa, &mut groups, scan.k);
+    for leader in &leaders {
+        prefetch_fine(isa, &leader.group);
+    }
+    for leader in &leaders {
+        refine(isa, scan, leader, list);
     }
     groups
 }
@@ -127,29 +103,23 @@ fn sift<'a>(
     // Most groups fail even at weight 1, and their weights are never asked for.
     let group = group.reaching(isa, &upper_cosines, floor)?;
     let weight_bounds = group.weight_bounds(scan.weights);
-    let upper_scores = weigh(upper_cosines, &weight_bounds);
+    let upper_scores = isa.weigh(&upper_cosines, &weight_bounds);
     let group = group.reaching(isa, &upper_scores, floor)?;
-    Some(Open { group, coarse_dots, weight_bounds, upper_scores })
+    Some(Open { group, dots: coarse_dots, weight_bounds, upper_scores })
 }
 
 #[inline(always)]
 fn prefetch_fine(isa: impl Isa, group: &Group) {
     isa.prefetch(&group.factors().fine_error);
     for slot in group.slots() {
-        for word in group.fine_row(slot).iter().step_by(WORDS_PER_CACHE_LINE) {
-            isa.prefetch(word);
-        }
+        isa.prefetch_all(group.fine_row(slot));
     }
 }
 
 #[inline(always)]
 fn refine<'a>(isa: impl Isa, scan: &Scan<'a>, open: &Open<'a>, list: &mut Shortlist<'a>) {
     let query = &scan.queries[0];
-    let (low, high) = (cast_slice(&query.by_nibble[0]), cast_slice(&query.by_nibble[1]));
-    let mut fine_dots = [0; GROUP_ROWS];
-    for slot in open.group.slots() {
-        fine_dots[slot] = isa.row_dot(open.group.fine_row(slot).as_flattened(), low, high);
-    }
-    let dots = join_planes(&open.coarse_dots, &fine_dots);
-    open.group.offer(isa, query, &dots, &open.weight_bounds, scan.weights, list);
+    let fine_dots = isa.row_dots(open.group.fine(), open.group.slots(), &query.by_nibble);
+    let dots = join_planes(&open.dots, &fine_dots);
+    open.group.offer(isa, query, &dots, &open.weight_bounds, list);
 }
