@@ -10,6 +10,7 @@ use std::{
 use crate::{Access, Database, Result, StoreError, database, network};
 
 const DATABASE: &str = "store.db";
+const SOLE_USE: &str = "sole.lock";
 
 /// Files that show that a folder has had a database.
 const REMAINS: [&str; 3] = ["store.db-wal", "checkpoint.lock", "stage.lock"];
@@ -68,8 +69,11 @@ impl Folder {
         }
         let mut folder = Self { path, sole_use: None };
         if exclusive || network::is_remote(&folder.path) {
-            folder.sole_use =
-                Some(folder.try_lock_file("sole.lock")?.ok_or(StoreError::Busy)?.into());
+            folder.sole_use = Some(folder.try_lock_file(SOLE_USE)?.ok_or(StoreError::Busy)?.into());
+        } else if folder.path.join(SOLE_USE).exists() {
+            // Shared, so that two who only look do not turn each other away.
+            let held = folder.lock_file(SOLE_USE)?.try_lock_shared();
+            held.map_err(|_| StoreError::Busy)?;
         }
         Ok(folder)
     }
@@ -98,6 +102,11 @@ impl Folder {
     /// The folder of the USD layers.
     pub fn stage(&self) -> PathBuf {
         self.path.join("stage")
+    }
+
+    /// Makes that folder, private to its owner whatever the store's own folder allows.
+    pub fn create_stage(&self) -> Result<PathBuf> {
+        create_private_folder(&self.stage()).map(|()| self.stage())
     }
 
     pub(crate) fn cache(&self) -> PathBuf {
@@ -132,7 +141,12 @@ impl Folder {
 
     fn lock_file(&self, name: &str) -> Result<File> {
         let path = self.path.join(name);
-        File::options().append(true).create(true).open(&path).map_err(StoreError::io(&path))
+        File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&path)
+            .map_err(StoreError::io(&path))
     }
 }
 

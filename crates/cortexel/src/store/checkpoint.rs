@@ -183,11 +183,10 @@ impl Shared {
 
     /// Brings the USD layers in line with the world, and reports the staged memories as written.
     pub(crate) fn write_cold_tier(&self, store: &Store) -> Result<()> {
-        let _lock = store.folder.lock(Task::Stage)?;
+        let (_lock, folder) = (store.folder.lock(Task::Stage)?, store.folder.create_stage()?);
         // The session is held so that only committed inputs reach the layers.
         let ids = store.read_committed(&self.engine, |world| {
-            stage::sync_cold_tier(world, &store.folder.stage())
-                .map(|()| Consolidate::manifest(world))
+            stage::sync_cold_tier(world, &folder).map(|()| Consolidate::manifest(world))
         })??;
         if ids.is_empty() {
             return Ok(());
