@@ -295,7 +295,12 @@ fn rewrite(text: &str, out: &mut String, strings: &mut Vec<String>) -> Result<()
             out.push_str(rest);
             return Ok(());
         };
-        out.push_str(&rest[..plain]);
+        if out.ends_with('{') && rest[..plain].contains(": -0,") {
+            // A whole time sample is read as an integer, which would lose the sign of zero.
+            out.push_str(&rest[..plain].replace(": -0,", ": -0.0,"));
+        } else {
+            out.push_str(&rest[..plain]);
+        }
         rest = &rest[plain..];
         let length = match rest.as_bytes() {
             [b'#', ..] | [b'/', b'/', ..] => line_end(rest),

@@ -67,6 +67,9 @@ fn time_samples_take_the_declared_type() {
     let prim = read(body).unwrap();
     assert_eq!(prim.attributes[0].samples, [(1.0, Value::Blocked), (2.0, Value::Number(1.0))]);
     assert_eq!(prim.attributes[1].samples, [(0.0, Value::Bool(true)), (1.0, Value::Bool(false))]);
+    let zero =
+        read("double a.timeSamples = { 0: -0, }").unwrap().attributes[0].samples[0].1.as_f64();
+    assert!(zero.unwrap().is_sign_negative());
 }
 
 #[test]
