@@ -20,7 +20,7 @@ use openusd::{
     pcp, sdf,
     usd::Stage,
     usda::parser::Parser,
-    usdc::{CrateData, CrateFile},
+    usdc::{self, CrateData, CrateFile},
 };
 
 use crate::{UsdError, Value};
@@ -36,6 +36,7 @@ const STAND_IN: char = '\u{1}';
 /// Starts a property name that stands for an entry of the table.
 const NAME_STAND_IN: &str = "_cortexelName";
 const CRATE_MAGIC: &[u8] = b"PXR-USDC";
+const DAMAGED_CRATE: &str = "this binary layer is damaged, or of a version that is not supported";
 
 /// Runs `read` on a deep stack, and turns a panic over a damaged file into an error.
 pub(crate) fn guarded<T: Send>(
@@ -60,7 +61,7 @@ struct Opened {
     paths: Vec<PathBuf>,
     shared: HashMap<String, Arc<Path>>,
     /// The binary files, each with its attributes whose default is packed into 32 bits.
-    crates: HashMap<PathBuf, Option<HashSet<sdf::Path>>>,
+    crates: HashMap<PathBuf, HashSet<sdf::Path>>,
 }
 
 impl Files {
@@ -75,7 +76,9 @@ impl Files {
         opened.paths.push(path.to_owned());
         let bytes = fs::read(path).map_err(|error| UsdError::new(path, error))?;
         if bytes.starts_with(CRATE_MAGIC) {
-            opened.crates.insert(path.to_owned(), None);
+            let packed = survey_crate(&bytes);
+            let packed = packed.ok_or_else(|| UsdError::new(path, DAMAGED_CRATE))?;
+            opened.crates.insert(path.to_owned(), packed);
             return Ok(bytes);
         }
         let text = str::from_utf8(&bytes).map(|text| text.trim_start_matches('\u{feff}'));
@@ -122,7 +125,9 @@ impl Files {
 
     /// Fails with the stage's first composition error, which `openusd` only notes.
     pub fn check(&self, stage: &Stage, root: &Path) -> Result<(), UsdError> {
-        let Some(error) = stage.composition_errors().into_iter().next() else { return Ok(()) };
+        // They come in no fixed order.
+        let first = stage.composition_errors().into_iter().min_by_key(ToString::to_string);
+        let Some(error) = first else { return Ok(()) };
         Err(match &error {
             pcp::Error::UnresolvedLayer { introduced_by, site_path, asset_path, .. } => {
                 UsdError::new(introduced_by, format!("cannot find the layer @{asset_path}@"))
@@ -133,6 +138,10 @@ impl Files {
             }
             pcp::Error::UnresolvedPrimPath { introduced_by, site_path, .. } => {
                 UsdError::new(introduced_by, &error).in_prim(site_path.as_str())
+            }
+            pcp::Error::ArcCycle(cycle) => {
+                UsdError::new(root, "its references or payloads form a cycle")
+                    .in_prim(cycle.composing.as_str())
             }
             _ => self.explained(UsdError::new(root, &error)),
         })
@@ -204,9 +213,7 @@ impl Files {
     }
 
     fn is_packed(&self, file: &Path, spec: &sdf::Path) -> bool {
-        let mut opened = self.0.borrow_mut();
-        let Some(packed) = opened.crates.get_mut(file) else { return false };
-        packed.get_or_insert_with(|| packed_defaults(file).unwrap_or_default()).contains(spec)
+        self.0.borrow().crates.get(file).is_some_and(|packed| packed.contains(spec))
     }
 }
 
@@ -248,14 +255,49 @@ pub(crate) fn dangling_arc(
     None
 }
 
-fn packed_defaults(path: &Path) -> Option<HashSet<sdf::Path>> {
-    let file = CrateFile::open(io::BufReader::new(fs::File::open(path).ok()?)).ok()?;
+/// Finds the attributes of a binary layer whose default is a packed `int64`.
+///
+/// It also refuses the lengths that the file cannot hold, at the start of each table and value:
+/// `openusd` would allocate them unchecked, and a failed allocation ends the process.
+fn survey_crate(bytes: &[u8]) -> Option<HashSet<sdf::Path>> {
+    // Compression gains less than a thousandfold.
+    let length = |at: usize| {
+        let length = usize::try_from(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?)).ok()?;
+        (length / 1024 <= bytes.len()).then_some(length)
+    };
+    let contents = length(16)?;
+    for entry in (0..length(contents)?).map(|number| contents + 8 + 32 * number) {
+        let (counts, blocks) = match bytes.get(entry..entry + 16)?.split(|&it| it == 0).next()? {
+            b"TOKENS" => (2, 1),
+            b"STRINGS" => (1, 0),
+            b"FIELDS" => (1, 2),
+            b"FIELDSETS" => (1, 1),
+            b"PATHS" => (2, 3),
+            b"SPECS" => (1, 3),
+            _ => continue,
+        };
+        let start = (0..counts).try_fold(length(entry + 16)?, |at, _| length(at).and(Some(at + 8)));
+        (0..blocks).try_fold(start?, |at, _| Some(at + 8 + length(at)?))?;
+    }
+    let file = CrateFile::open(Cursor::new(bytes)).ok()?;
+    let has_long_counts = file.version() >= usdc::version(0, 7, 0);
     let mut packed = HashSet::new();
     for spec in &file.specs {
         for &field in file.fieldsets.get(spec.fieldset_index..)?.iter().map_while(Option::as_ref) {
             let field = file.fields.get(field)?;
-            if file.tokens.get(field.token_index)? == "default" && field.value_rep.is_inlined() {
-                packed.insert(file.paths.get(spec.path_index)?.clone());
+            let (value, name) = (field.value_rep, file.tokens.get(field.token_index)?);
+            let (kind, at) = (value.ty().ok()? as u32, value.payload() as usize);
+            match kind {
+                5 if value.is_inlined() && name == "default" => {
+                    packed.insert(file.paths.get(spec.path_index)?.clone());
+                }
+                _ if value.is_inlined() || at == 0 => {}
+                _ if value.is_array() && has_long_counts => drop(length(at)?),
+                // Dictionaries, maps and vectors.
+                31 | 40 | 41 | 45 | 48..=50 => drop(length(at)?),
+                // List edits, after a byte that says which lists there are.
+                32..=39 | 55 if *bytes.get(at)? > 1 => drop(length(at + 1)?),
+                _ => {}
             }
         }
     }
@@ -287,7 +329,8 @@ fn rewrite(text: &str, out: &mut String, strings: &mut Vec<String>) -> Result<()
     let keep_lines = |out: &mut String, dropped: &str| out.extend(dropped.matches('\n'));
     let is_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | ':');
     let (header, mut rest) = text.split_at(line_end(text));
-    out.push_str(header);
+    // With a space after it, the header is taken for a comment.
+    out.push_str(header.trim_end());
     let mut depth = 0usize;
     loop {
         let is_plain = |byte: u8| byte.is_ascii() && !b"\"'#/@<([{}])".contains(&byte);

@@ -51,7 +51,7 @@ fn what_is_written_is_read_back() {
 
 #[test]
 fn a_byte_order_mark_and_windows_line_ends_change_nothing() {
-    let layer = "\u{feff}#usda 1.0\r\ndef \"Key\" {\r\nstring note = '''a\r\nb\\r\\n'''\r\n}\r\n";
+    let layer = "\u{feff}#usda 1.0 \r\ndef \"Key\" {\r\nstring note = '''a\r\nb\\r\\n'''\r\n}\r\n";
     assert_eq!(read_text(layer).unwrap().value("note"), Some(&text("a\nb\r\n")));
 }
 
@@ -104,6 +104,19 @@ fn a_binary_layer_that_is_cut_short_is_an_error() {
 }
 
 #[test]
+fn no_damaged_byte_of_a_binary_layer_ends_the_process() {
+    let (bytes, folder) = (fs::read(CRATE).unwrap(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("damaged.usdc");
+    let is_refused = |&place: &usize| {
+        let mut damaged = bytes.clone();
+        damaged[place] ^= 0x40;
+        fs::write(&path, damaged).unwrap();
+        read_stage(&path).is_err()
+    };
+    assert!((0..bytes.len()).filter(is_refused).count() > bytes.len() / 4);
+}
+
+#[test]
 fn a_fault_names_its_line_and_prim() {
     for fault in ["double a = oops", "string a = \"open", "int a = 1 ?"] {
         let body =
@@ -150,7 +163,10 @@ fn faults_of_composition_are_errors() {
         ("def \"A\" (payload = @./gone.usda@</B>) {}", "root.usda: </A>: cannot find"),
         ("def \"A\" (references = @./broken.usda@</Rim>) {}", "broken.usda:3: </Rim>"),
         ("def \"A\" (references = </Gone>) {}", "root.usda: </A>"),
-        ("def \"A\" (references = </B>) {}\ndef \"B\" (references = </A>) {}", "cycle at /A"),
+        (
+            "def \"A\" (references = </B>) {}\ndef \"B\" (references = </A>) {}",
+            "</A>: its references",
+        ),
     ] {
         let error = compose(folder.path(), root).expect_err(root).to_string();
         assert!(error.contains(expected), "{error}");
