@@ -4,6 +4,7 @@
 //! names, and [`Usda`] writes text. Reading goes through the `openusd` crate.
 
 mod error;
+mod leaves;
 mod nul;
 mod prim;
 mod quirks;
@@ -13,5 +14,5 @@ mod write;
 pub use error::UsdError;
 pub use nul::restore_nul;
 pub use prim::{Attribute, Layer, Prim, Value};
-pub use read::{read_layer, read_stage, visit_stage};
+pub use read::{read_layer, read_stage};
 pub use write::{Type, Usda, asset, quoted};

@@ -1,6 +1,10 @@
 //! Reads prims from one layer, or from all that a stage composes.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
 use openusd::{
     sdf::{self, AbstractData},
@@ -9,6 +13,7 @@ use openusd::{
 
 use crate::{
     Attribute, Layer, Prim, UsdError,
+    leaves::{self, Stack},
     quirks::{Files, MAX_DEPTH, dangling_arc, guarded},
 };
 
@@ -35,68 +40,77 @@ pub fn read_layer(path: impl AsRef<Path>) -> Result<Layer, UsdError> {
     })
 }
 
-/// The prims that [`visit_stage`] visits.
+/// Composes a stage with its payloads. It gives each prim that is defined, active and not
+/// abstract, before its children. Any fault in composition is an error.
 pub fn read_stage(path: impl AsRef<Path>) -> Result<Vec<Prim>, UsdError> {
-    let mut prims = Vec::new();
-    visit_stage(path, |prim| {
-        prims.push(prim);
-        Ok(())
-    })?;
-    Ok(prims)
-}
-
-/// Composes a stage with its payloads, and visits each prim that is defined, active and not
-/// abstract, before its children. Any fault in composition is an error, perhaps after the visits.
-pub fn visit_stage(
-    path: impl AsRef<Path>,
-    mut visit: impl FnMut(Prim) -> Result<(), UsdError> + Send,
-) -> Result<(), UsdError> {
     let path = path.as_ref();
     guarded(path, |files| {
         let stage = files.open_stage(path)?;
-        let root = sdf::Path::abs_root();
-        let mut waiting = vec![root.clone()];
-        while let Some(prim) = waiting.pop() {
-            let failed = |error| UsdError::new(path, format!("{error:#}")).in_prim(prim.as_str());
-            let stack = if prim == root {
-                stage.layer_stack().into_iter().map(|layer| (layer, root.clone())).collect()
-            } else {
-                stage.prim(prim.clone()).prim_stack().map_err(failed)?
-            };
-            // A missing layer explains more than whatever it left incomplete.
-            let explained = |error| files.check(&stage, path).err().unwrap_or(error);
-            let composed = compose(&stage, files, &prim, stack).map_err(explained)?;
-            let Some((composed, has_children)) = composed else { continue };
-            if prim != root {
-                visit(composed).map_err(explained)?;
-            }
-            if has_children {
-                let names = stage.prim(prim.clone()).child_names().map_err(failed)?;
-                waiting.extend(names.iter().rev().filter_map(|name| child(&prim, name.as_str())));
-            }
-        }
-        files.check(&stage, path)
+        let prims = traverse(&stage, files, path);
+        // A missing layer explains more than whatever it left incomplete.
+        files.check(&stage, path).and(prims)
     })
 }
 
-/// The prim and whether it has children, unless a traversal passes it by.
+fn traverse(stage: &Stage, files: &Files, file: &Path) -> Result<Vec<Prim>, UsdError> {
+    let (root, local) = (sdf::Path::abs_root(), HashSet::from_iter(stage.layer_stack()));
+    let (mut prims, mut layers_seen, mut has_relocates) = (Vec::new(), 0, false);
+    // Each prim comes with the specs that its parent lists, unless it is inside an instance.
+    let mut waiting = vec![(root.clone(), Some(Stack::new()))];
+    while let Some((path, listed)) = waiting.pop() {
+        let failed = |error| UsdError::new(file, format!("{error:#}")).in_prim(path.as_str());
+        if layers_seen != stage.layer_count() {
+            (layers_seen, has_relocates) = (stage.layer_count(), leaves::has_relocates(stage));
+        }
+        let is_in_instance = listed.is_none();
+        let listed = listed.filter(|listed| !listed.is_empty() && !has_relocates);
+        let stack = match listed.and_then(|listed| leaves::complete(stage, &local, &path, listed)) {
+            Some(stack) => stack,
+            None if path == root => {
+                stage.layer_stack().into_iter().map(|layer| (layer, root.clone())).collect()
+            }
+            None => stage.prim(path.clone()).prim_stack().map_err(failed)?,
+        };
+        let Some((prim, mut children)) = compose(stage, files, &path, &stack)? else { continue };
+        prims.extend((path != root).then_some(prim));
+        if children.is_empty() && !has_relocates {
+            continue;
+        }
+        let parent = stage.prim(path.clone());
+        let is_shared = is_in_instance || parent.is_instanceable().map_err(failed)?;
+        for name in parent.child_names().map_err(failed)?.iter().rev().map(|name| name.as_str()) {
+            let spec = |place: usize| Some((stack[place].0.clone(), child(&stack[place].1, name)?));
+            let listed = children.remove(name).into_iter().flatten().filter_map(spec).collect();
+            waiting.extend(child(&path, name).map(|path| (path, (!is_shared).then_some(listed))));
+        }
+    }
+    Ok(prims)
+}
+
+/// For each child's name, the places in its parent's stack that list it.
+type Children = HashMap<String, Vec<usize>>;
+
+/// The prim with its children, unless a traversal passes it by.
 fn compose(
     stage: &Stage,
     files: &Files,
     prim: &sdf::Path,
-    stack: Vec<(String, sdf::Path)>,
-) -> Result<Option<(Prim, bool)>, UsdError> {
-    let layers: Vec<_> = stack.iter().map(|(layer, _)| stage.layer(layer)).collect();
-    let sites = stack.into_iter().zip(&layers).filter_map(|((name, spec), layer)| {
-        Some(Site { data: layer.as_ref()?.data(), spec, file: files.shared(name), files })
+    stack: &Stack,
+) -> Result<Option<(Prim, Children)>, UsdError> {
+    let layers: Option<Vec<_>> = stack.iter().map(|(layer, _)| stage.layer(layer)).collect();
+    let sites = stack.iter().zip(layers.iter().flatten()).map(|((name, spec), layer)| Site {
+        data: layer.data(),
+        spec: spec.clone(),
+        file: files.shared(name.clone()),
+        files,
     });
     let sites: Vec<_> = sites.collect();
-    let (mut specifier, mut active, mut has_children) = (None, None, false);
-    for site in &sites {
+    let (mut specifier, mut active, mut children) = (None, None, Children::new());
+    for (place, site) in sites.iter().enumerate() {
         let given = site.field(&site.spec, "specifier")?.and_then(sdf::Value::try_as_specifier);
         specifier = specifier.or(given.filter(|&given| given != sdf::Specifier::Over));
         active = active.or(site.field(&site.spec, "active")?.and_then(sdf::Value::try_as_bool));
-        has_children |= !site.children()?.is_empty();
+        site.children()?.into_iter().for_each(|it| children.entry(it).or_default().push(place));
     }
     let specs: Vec<_> = sites.iter().map(|site| (site.data, &site.spec)).collect();
     if let Some((place, target)) = dangling_arc(&specs).filter(|_| active != Some(false)) {
@@ -106,7 +120,7 @@ fn compose(
     if sites.is_empty() || !(is_wanted || prim.is_abs_root()) {
         return Ok(None);
     }
-    Ok(Some((resolve(prim, &sites)?, has_children)))
+    Ok(Some((resolve(prim, &sites)?, children)))
 }
 
 fn child(parent: &sdf::Path, name: &str) -> Option<sdf::Path> {
