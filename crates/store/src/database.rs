@@ -4,7 +4,7 @@ use std::{path::Path, thread, time::Duration};
 
 use rusqlite::{Connection, OpenFlags, Params, config::DbConfig, params};
 
-use crate::{Result, StoreError};
+use crate::{Result, StoreError, journal::checksum};
 
 /// The version of the layout that this release writes.
 pub const FORMAT: i64 = 1;
@@ -16,10 +16,10 @@ const APPLICATION_ID: i64 = 0x4352_5458;
 /// moves one, so overwriting it leaves no older copy in the file.
 const SCHEMA: &str = "
     CREATE TABLE state(
-        rules INTEGER NOT NULL, plugins TEXT NOT NULL,
+        rules INTEGER NOT NULL, plugins TEXT NOT NULL, checksum INTEGER NOT NULL,
         base INTEGER NOT NULL, latest INTEGER NOT NULL,
         scrub_due INTEGER NOT NULL, vacuum_due INTEGER NOT NULL, identity INTEGER NOT NULL);
-    INSERT INTO state VALUES (0, '', 0, 0, 0, 0, random());
+    INSERT INTO state VALUES (0, '', 0, 0, 0, 0, 0, random());
     CREATE TABLE journal(
         seq INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL,
         checksum INTEGER NOT NULL);
@@ -183,9 +183,10 @@ impl Database {
 
     /// The store's bookkeeping.
     pub fn state(&self) -> Result<State> {
-        let sql = "SELECT rules, plugins, base, latest, scrub_due, vacuum_due, identity FROM state";
-        Ok(self.connection.prepare_cached(sql)?.query_row([], |row| {
-            Ok(State {
+        let sql = "SELECT rules, plugins, base, latest, scrub_due, vacuum_due, identity, checksum
+            FROM state";
+        let (state, sum) = self.connection.prepare_cached(sql)?.query_row([], |row| {
+            let state = State {
                 rules: unsigned(row, 0)?,
                 plugins: row.get(1)?,
                 base: unsigned(row, 2)?,
@@ -193,14 +194,20 @@ impl Database {
                 scrub_due: unsigned(row, 4)?,
                 vacuum_due: row.get(5)?,
                 identity: unsigned(row, 6)?,
-            })
-        })?)
+            };
+            Ok((state, unsigned(row, 7)?))
+        })?;
+        let is_sound = (state.rules, sum) == (0, 0)
+            || sum == checksum(state.rules, &[state.plugins.as_bytes()]);
+        is_sound
+            .then_some(state)
+            .ok_or_else(|| StoreError::Damaged("the list of plugins fails its checksum".into()))
     }
 
     /// Records the rules and plugins that write from now on.
     pub fn set_rules(&self, rules: u64, plugins: &str) -> Result<()> {
-        self.run("UPDATE state SET rules = ?, plugins = ?", params![rules as i64, plugins])
-            .map(drop)
+        let values = params![rules as i64, plugins, checksum(rules, &[plugins.as_bytes()]) as i64];
+        self.run("UPDATE state SET rules = ?, plugins = ?, checksum = ?", values).map(drop)
     }
 }
 

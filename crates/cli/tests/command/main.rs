@@ -3,6 +3,7 @@
 mod real_sessions;
 mod replay;
 mod run;
+mod store;
 mod transcript;
 
 use std::{
@@ -24,6 +25,7 @@ fn repository() -> PathBuf {
 
 fn cortexel(folder: &Path, arguments: &[&str]) -> Finished {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cortexel"));
+    command.env_remove("CORTEXEL_STORE");
     let output = command.args(arguments).current_dir(folder).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     Finished { status: output.status.code().unwrap(), stdout, stderr }

@@ -1,0 +1,65 @@
+//! What a released format stored opens whole in every later build. `tests/data/format-1` is never
+//! regenerated; its README says how it was made.
+
+use std::{fs, path::PathBuf};
+
+use cortexel::{ManualClock, Runtime, Severity};
+use serde_json::{Value, json};
+
+use crate::{assert_no_worse_than, quiet};
+
+fn fixture(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "data", "format-1", name].iter().collect()
+}
+
+/// Later releases may add fields, but every one that was there keeps its value.
+#[track_caller]
+fn assert_holds(found: &Value, expected: &Value, path: &str) {
+    match expected {
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, it)| assert_holds(&found[key], it, &format!("{path}.{key}"))),
+        Value::Array(items) => {
+            assert_eq!(found.as_array().map(Vec::len), Some(items.len()), "{path}");
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(at, it)| assert_holds(&found[at], it, &format!("{path}[{at}]")));
+        }
+        _ => assert_eq!(found, expected, "{path}"),
+    }
+}
+
+fn assert_is_the_fixtures_world(runtime: &Runtime) {
+    let expected: Value =
+        serde_json::from_slice(&fs::read(fixture("expected.json")).unwrap()).unwrap();
+    assert!(expected["kept"]["total"].as_u64() > Some(5));
+    assert_holds(&json!(runtime.report(usize::MAX).unwrap()), &expected, "");
+    assert!(
+        runtime.query("which colour space do we deliver in?", 1).unwrap()[0]
+            .payload
+            .contains("ACEScg")
+    );
+}
+
+fn builder() -> cortexel::Builder {
+    quiet().clock(ManualClock::new(2e9).unwrap())
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole_and_takes_writes() {
+    let store = tempfile::tempdir().unwrap();
+    fs::copy(fixture("store.db"), store.path().join("store.db")).unwrap();
+    let runtime = builder().open(store.path()).unwrap();
+    assert_is_the_fixtures_world(&runtime);
+    runtime.deposit("a new note").unwrap();
+    runtime.close().unwrap();
+    assert_no_worse_than(Severity::Warning, store.path());
+}
+
+#[test]
+fn a_stage_of_format_1_opens_whole() {
+    let runtime = builder().in_memory().unwrap();
+    runtime.load_stage(fixture("world.usda")).unwrap();
+    assert_is_the_fixtures_world(&runtime);
+}
