@@ -1,7 +1,9 @@
 //! The input for one human turn.
 
 use bevy_ecs::prelude::*;
-use cortexel_core::{Context, Id, InSession, Input, InputError, Lane, Session, Time, Work};
+use cortexel_core::{
+    Context, Id, InSession, Input, InputError, Lane, Session, Time, ToolCall, ToolEnd, Work,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +76,7 @@ impl Exchange {
     /// Takes the work done since the session's last turn. It is read now and not in a system,
     /// since later inputs of the same tick go on adding to it.
     fn activity(&self, world: &mut World, session: Entity, stream: Entity, time: Time) -> Activity {
-        let night = world.resource::<CognitionSettings>().night_seconds;
+        let &CognitionSettings { night_seconds, break_seconds, .. } = world.resource();
         let work = world.get::<Work>(session).copied().unwrap_or_default();
         let now = Tally::of(&work, time);
         let before = match world.get_mut::<Tally>(session) {
@@ -94,14 +96,29 @@ impl Exchange {
         let overruled = (now.interrupts.saturating_sub(before.interrupts))
             .max(now.refusals.saturating_sub(before.refusals))
             .max((self.kind == ExchangeKind::Refusal).into());
+        let busy_until = work.last_active.max(elsewhere.and_then(|work| work.last_active));
+        // A call whose end was never recorded is forgotten once a turn and other work follow it.
+        let is_recent = |started| Some(started) >= before.turn.min(work.last_active);
+        let kept_waiting = overruled == 0
+            && work.calls > work.successes + work.failures + work.refusals
+            && busy_until.is_some_and(|busy| time.since(busy) >= break_seconds)
+            && is_running_a_call(world, session, is_recent);
         Activity {
+            kept_waiting,
             worked: now.successes > before.successes || now.last_active > before.last_active,
             failure_streak: if failed { narrow(work.failure_streak) } else { 0 },
             overruled: narrow(overruled),
-            busy_until: work.last_active.max(elsewhere.and_then(|work| work.last_active)),
-            joined: before.turn.is_none_or(|turn| time.since(turn) >= night),
+            busy_until,
+            joined: before.turn.is_none_or(|turn| time.since(turn) >= night_seconds),
         }
     }
+}
+
+fn is_running_a_call(world: &World, session: Entity, is_recent: impl Fn(Time) -> bool) -> bool {
+    let running = world.try_query_filtered::<(&ToolCall, &InSession), Without<ToolEnd>>();
+    running.is_some_and(|mut running| {
+        running.iter(world).any(|(call, within)| within.0 == session && is_recent(call.started))
+    })
 }
 
 impl Input for Exchange {

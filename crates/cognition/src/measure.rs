@@ -47,6 +47,8 @@ pub(crate) struct Activity {
     pub failure_streak: u32,
     /// Interrupts and refusals.
     pub overruled: u32,
+    /// Whether a tool call is still running after the length of a break.
+    pub kept_waiting: bool,
     /// When an agent last did anything for this stream.
     pub busy_until: Option<Time>,
     /// Whether this is the session's first turn, or its first since a night.
@@ -125,7 +127,7 @@ impl Meter {
             Pause::Thinking(idle)
         } else if away >= s.night_seconds && given.session_count.is_none() {
             Pause::Night(away)
-        } else if idle >= s.break_seconds {
+        } else if idle >= s.break_seconds && !turn.activity.kept_waiting {
             Pause::Break(idle)
         } else {
             Pause::Thinking(idle)

@@ -17,6 +17,8 @@ pub(super) struct Entry {
     pub reference: f64,
     pub approval: bool,
     pub intensifier: bool,
+    pub descriptive: bool,
+    pub expletive: bool,
     pub stressed: bool,
     pub switch: bool,
     pub function: bool,
@@ -33,6 +35,8 @@ struct Lists {
     openers: Vec<(f64, String)>,
     references: Vec<(f64, String)>,
     intensifiers: String,
+    descriptive: String,
+    expletives: String,
     stressed: String,
     switches: String,
     function_words: String,
@@ -40,7 +44,10 @@ struct Lists {
 }
 
 #[derive(Default)]
-pub(super) struct Lexicon(HashMap<u64, Entry>);
+pub(super) struct Lexicon {
+    entries: HashMap<u64, Entry>,
+    expletives: Vec<String>,
+}
 
 pub(super) static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
     let lists: Lists =
@@ -55,18 +62,44 @@ pub(super) static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
     lexicon.weigh(&lists.openers, |entry, weight| entry.opener = weight);
     lexicon.weigh(&lists.references, |entry, weight| entry.reference = weight);
     lexicon.mark(&lists.intensifiers, |entry| entry.intensifier = true);
+    lexicon.mark(&lists.descriptive, |entry| entry.descriptive = true);
+    lexicon.mark(&lists.expletives, |entry| entry.expletive = true);
+    lexicon.expletives = lists.expletives.split(',').map(|word| word.trim().to_owned()).collect();
     lexicon.mark(&lists.stressed, |entry| entry.stressed = true);
     lexicon.mark(&lists.switches, |entry| entry.switch = true);
     lexicon.mark(&lists.function_words, |entry| entry.function = true);
     for word in lists.common_words.split(',') {
-        lexicon.0.entry(hash(stem(word.trim().as_bytes()))).or_default().common = true;
+        lexicon.entries.entry(hash(stem(word.trim().as_bytes()))).or_default().common = true;
     }
     lexicon
 });
 
 impl Lexicon {
     pub fn get(&self, key: u64) -> Option<&Entry> {
-        self.0.get(&key)
+        self.entries.get(&key)
+    }
+
+    /// The entry of a word that is drawn out, such as "ughhh", with its key.
+    pub fn drawn_out(&self, word: &[u8]) -> Option<(u64, &Entry)> {
+        word.windows(3).find(|it| it[0] == it[1] && it[1] == it[2])?;
+        let runs = word.chunk_by(PartialEq::eq);
+        let short: Vec<u8> =
+            runs.flat_map(|run| if run.len() > 2 { &run[..1] } else { run }).copied().collect();
+        Some((hash(&short), self.get(hash(&short))?))
+    }
+
+    /// The expletive that a token such as "f***ing" hides.
+    pub fn unmasked(&self, token: &str) -> Option<&str> {
+        let masked = token.trim_end_matches(['.', ',', '!', '?']);
+        let fits = |word: &&String| {
+            word.len() == masked.len()
+                && word
+                    .bytes()
+                    .zip(masked.bytes())
+                    .all(|(a, b)| b == b'*' || a == b.to_ascii_lowercase())
+        };
+        let is_masked = masked.as_bytes().contains(&b'*') && !masked.starts_with('*');
+        is_masked.then(|| self.expletives.iter().find(fits)).flatten().map(String::as_str)
     }
 
     fn weigh(&mut self, groups: &[(f64, String)], set: impl Fn(&mut Entry, f64)) {
@@ -80,11 +113,11 @@ impl Lexicon {
             debug_assert!(phrase.split_whitespace().count() <= PHRASE_WORDS, "{phrase}");
             let words = phrase.split_whitespace().map(|word| hash(word.as_bytes()));
             let key = words.reduce(|start, word| {
-                self.0.entry(start).or_default().continues = true;
+                self.entries.entry(start).or_default().continues = true;
                 join(start, word)
             });
             if let Some(key) = key {
-                set(self.0.entry(key).or_default());
+                set(self.entries.entry(key).or_default());
             }
         }
     }

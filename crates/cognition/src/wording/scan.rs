@@ -14,8 +14,11 @@ const MILD_LIMIT: f64 = 2.2;
 const SHORT_WORDS: f64 = 40.0;
 /// What an intensifier multiplies the next word's weight by.
 const INTENSITY: f64 = 1.6;
+/// What is left of a cue that describes a thing, or that is sworn in delight.
+const DISCOUNT: f64 = 0.25;
 /// Longer words are compared by their start.
 const WORD_BYTES: usize = 24;
+const CLAUSE_ENDS: [char; 6] = ['.', ',', '?', '!', ':', ';'];
 
 /// What was found in a prompt.
 #[derive(Default)]
@@ -32,12 +35,16 @@ pub(super) struct Scan {
     mild: f64,
     weak: f64,
     soothing: f64,
+    /// Whether a cue that is more than an everyday word was something other than an expletive.
+    complained: bool,
     /// Cues in capitals.
     shouted: u32,
     /// Words in capitals, of any kind.
     capitals: u32,
     /// Whether the last word was an intensifier.
     intensified: bool,
+    /// Whether the last word of this clause was "the" or a term.
+    describing: bool,
     exclaimed: bool,
     /// "!!", "??" or "?!".
     hammered: bool,
@@ -65,28 +72,34 @@ impl Scan {
             + 0.7 * f64::from(all_capitals)
             + 0.5 * f64::from(self.hammered)
             + 0.15 * f64::from(self.exclaimed);
-        // Emphasis on praise is delight.
-        let emphasis = if self.approval && self.strong == 0.0 { 0.0 } else { emphasis };
-        let sum = words + emphasis;
+        // Emphasis or swearing on praise is delight.
+        let sum =
+            if self.approval && !self.complained { words * DISCOUNT } else { words + emphasis };
         // Courtesy softens a complaint but does not cancel it.
         let sum = sum / (1.0 + self.soothing.min(1.0));
         sum * sum / (1.0 + sum * sum)
     }
 
     fn line(&mut self, line: &str, own: bool, lexicon: &Lexicon) {
-        let mut quoted = false;
+        let (mut quoted, mut single_quoted) = (false, false);
+        self.describing = false;
         for token in line.split_whitespace() {
             let marks = token.chars().filter(|c| matches!(c, '`' | '"' | '“' | '”')).count();
-            let spoken = own && !quoted && marks == 0 && !is_identifier(token);
+            single_quoted |= token.starts_with(['\'', '‘']);
+            let spoken = own && !quoted && !single_quoted && marks == 0 && !is_identifier(token);
+            if single_quoted {
+                single_quoted = !token.trim_end_matches(CLAUSE_ENDS).ends_with(['\'', '’']);
+            }
             quoted ^= marks % 2 == 1;
             if !spoken && self.terms.is_full() {
                 continue;
             }
-            for word in token.split(|c: char| !c.is_alphanumeric() && c != '\'' && c != '’') {
+            let words = lexicon.unmasked(token).unwrap_or(token);
+            for word in words.split(|c: char| !c.is_alphanumeric() && c != '\'' && c != '’') {
                 self.word(word, spoken, lexicon);
             }
-            if !spoken || token.ends_with(['.', ',', '?', '!', ':', ';']) {
-                self.open = Default::default();
+            if !spoken || token.ends_with(CLAUSE_ENDS) {
+                (self.open, self.describing) = Default::default();
             }
             if spoken {
                 self.punctuation(token);
@@ -113,8 +126,10 @@ impl Scan {
             return;
         }
         let key = hash(lower);
-        let entry = lexicon.get(key);
-        if !entry.is_some_and(|entry| entry.function) {
+        let found = lexicon.get(key).map(|entry| (key, entry)).or_else(|| lexicon.drawn_out(lower));
+        let (key, entry) = found.map_or((key, None), |(key, entry)| (key, Some(entry)));
+        let is_term = !entry.is_some_and(|entry| entry.function);
+        if is_term {
             let term = hash(stem(lower));
             let common = lower.len() < 3
                 || lower[0].is_ascii_digit()
@@ -138,6 +153,8 @@ impl Scan {
             }
         }
         self.intensified = entry.is_some_and(|entry| entry.intensifier);
+        let is_cue = entry.is_some_and(|entry| entry.tone > WEAK_CUE);
+        self.describing = (is_term || lower == b"the") && !self.intensified && !is_cue;
     }
 
     /// Scripts without spaces are compared by pairs of characters.
@@ -162,7 +179,10 @@ impl Scan {
         if entry.tone != 0.0 && !self.counted.contains(&key) {
             self.counted.push(key);
             let force = if self.intensified && length == 1 { INTENSITY } else { 1.0 };
-            match entry.tone {
+            let tone =
+                entry.tone * if entry.descriptive && self.describing { DISCOUNT } else { 1.0 };
+            self.complained |= tone > WEAK_CUE && !entry.expletive;
+            match tone {
                 tone if tone < 0.0 => self.soothing -= tone,
                 tone if tone <= WEAK_CUE => self.weak += tone,
                 tone if tone < 1.0 => self.mild += tone * force,

@@ -43,7 +43,8 @@ impl Terms {
     }
 
     fn contains(&self, term: u64) -> bool {
-        self.0.binary_search_by_key(&term, |held| held.0).is_ok()
+        // The lists are short, and a search without branches is quicker than a binary one.
+        self.0.iter().fold(false, |found, held| found | (held.0 == term))
     }
 }
 

@@ -88,6 +88,60 @@ fn waiting_for_the_agent_is_neither_slow_nor_a_break() {
 }
 
 #[test]
+fn a_prompt_typed_into_a_running_call_is_no_break() {
+    let turns_since_a_break = |act: fn(&mut Script) -> &mut Script| {
+        act(Script::new().flow(5).start_call())
+            .wait(HOUR)
+            .say("how far is it?")
+            .last()
+            .signals
+            .without_break
+    };
+    assert_eq!(turns_since_a_break(|script| script), 6);
+    assert_eq!(turns_since_a_break(|script| script.wait(HOUR).say("is it done?")), 7);
+    assert_eq!(turns_since_a_break(|script| script.wait(1.0).call(5.0, CallOutcome::Ok)), 6);
+    assert_eq!(turns_since_a_break(Script::interrupt), 1);
+    assert_eq!(turns_since_a_break(Script::open), 1, "the call is in a window that was left");
+    assert_eq!(turns_since_a_break(|script| script.flow(1)), 1, "its end was lost");
+}
+
+#[test]
+fn anger_in_other_words_reaches_red_and_rough_but_calm_words_do_not() {
+    let peak = |prompts: &[&str]| {
+        let mut script = Script::new();
+        for prompt in prompts {
+            script.fail(3).wait(30.0).say(prompt);
+        }
+        script.history().iter().map(|state| state.burnout).max()
+    };
+    for angry in [
+        [
+            "Did you even read the error?",
+            "This is garbage. Utter garbage.",
+            "I am so done with this",
+            "Can you do ANYTHING right?!",
+        ],
+        ["fuuuck why", "jfc just fix the build", "are you dense?", "this is so f***ing broken"],
+        [
+            "I am getting really irritated",
+            "I'm extremely unhappy",
+            "I'm livid. Stop breaking things!",
+            "You have ruined it. Atrocious.",
+        ],
+    ] {
+        assert_eq!(peak(&angry), Some(Burnout::Red), "{angry:?}");
+    }
+    let calm = [
+        "Remove the useless imports and the dumb terminal fallback",
+        "Fix dependency hell in the lockfile",
+        "Add 'hate speech', 'angry' and 'furious' as labels",
+        "damn that's fast, nice!!",
+        "holy shit it works!",
+    ];
+    assert_eq!(peak(&calm), Some(Burnout::Green));
+}
+
+#[test]
 fn a_break_restores_energy_by_its_length_and_no_further_than_medium() {
     let after = |work, minutes: f64| {
         let mut script = Script::new();

@@ -94,11 +94,14 @@ impl Script {
         self.push(exchange)
     }
 
-    pub fn call(&mut self, seconds: f64, outcome: CallOutcome) -> &mut Self {
+    pub fn start_call(&mut self) -> &mut Self {
         let id = self.id();
         self.push(StartToolCall { id, session: self.session, agent: None, name: "render".into() })
-            .wait(seconds)
-            .push(EndToolCall { id, outcome })
+    }
+
+    pub fn call(&mut self, seconds: f64, outcome: CallOutcome) -> &mut Self {
+        let id = person().child(self.start_call().ids);
+        self.wait(seconds).push(EndToolCall { id, outcome })
     }
 
     pub fn fail(&mut self, times: usize) -> &mut Self {
