@@ -73,6 +73,20 @@ pub(super) struct Session {
     pub model: String,
 }
 
+impl Session {
+    /// Whether everything that this step says was also said on opening the session.
+    pub fn agrees_with(&self, opened: &Self) -> bool {
+        let texts = [
+            (&self.title, &opened.title),
+            (&self.project, &opened.project),
+            (&self.model, &opened.model),
+        ];
+        let names = [(&self.agent, &opened.agent), (&self.person, &opened.person)];
+        texts.iter().all(|(now, then)| now.is_empty() || now == then)
+            && names.iter().all(|(now, then)| now.is_none() || now == then)
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Turn {

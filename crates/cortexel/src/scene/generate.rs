@@ -1,6 +1,6 @@
 //! Seeded generators, which make a large scene a small file.
 
-use std::time::Instant;
+use std::{ops::Range, time::Instant};
 
 use cortexel_cognition::{Exchange, Neighbours, Prompt, Signals};
 use cortexel_core::{Envelope, Id, OpenSession, SessionInfo, Time};
@@ -94,28 +94,46 @@ impl Performance<'_> {
         Ok(())
     }
 
-    /// Makes `count` things, `step` at a time on the pool, and gives the world their inputs.
+    /// Makes `count` things, `step` at a time. The pool makes the next while the world takes these.
     fn timed(
         &mut self,
         what: &'static str,
         count: u64,
         step: u64,
-        mut make: impl FnMut(std::ops::Range<u64>) -> Result<Vec<Envelope>> + Send,
+        mut make: impl FnMut(Range<u64>) -> Result<Vec<Envelope>> + Send,
     ) -> Result<()> {
         let (pool, began) = (self.runtime.pool()?, Instant::now());
-        let mut done = 0;
+        let (mut done, mut made, mut inputs) = (0, 0, Vec::new());
         while done < count && !self.cut {
-            let numbers = done..count.min(done + step);
-            done = numbers.end;
-            pool.install(|| make(numbers))?.into_iter().try_for_each(|input| self.emit(input))?;
+            let (numbers, mut next) = (made..count.min(made + step), Ok(Vec::new()));
+            (done, made) = (made, numbers.end);
+            let mut make_next = || {
+                if !numbers.is_empty() {
+                    next = make(numbers.clone());
+                }
+            };
+            let give = || inputs.into_iter().try_for_each(|input| self.emit(input));
+            if pool.current_num_threads() == 1 {
+                give()?;
+                pool.install(make_next);
+            } else {
+                pool.in_place_scope(|scope| {
+                    scope.spawn(|_| make_next());
+                    give()
+                })?;
+            }
+            inputs = next?;
             self.options.report(what, done, count);
         }
         self.flush()?;
-        self.played.timings.push(Timing {
-            what,
-            count: done,
-            seconds: began.elapsed().as_secs_f64(),
-        });
+        // A generator that was cut short has no rate to speak of.
+        if !self.cut {
+            self.played.timings.push(Timing {
+                what,
+                count,
+                seconds: began.elapsed().as_secs_f64(),
+            });
+        }
         Ok(())
     }
 }

@@ -61,12 +61,11 @@ impl Random {
 
     /// Uniform in a cube about the origin, and never zero.
     pub fn vector(&mut self, dimension: usize) -> Vec<f32> {
-        let mut vector = Vec::with_capacity(dimension + 3);
-        while vector.len() < dimension {
-            let bits = self.bits();
-            vector.extend(
-                [0, 16, 32, 48].map(|shift| (f32::from((bits >> shift) as i16) + 0.5) / 32768.0),
-            );
+        let draws: Vec<u64> = (0..dimension.div_ceil(4)).map(|_| self.bits()).collect();
+        let mut vector = vec![0.0; 4 * draws.len()];
+        for (values, bits) in vector.as_chunks_mut::<4>().0.iter_mut().zip(draws) {
+            *values =
+                [0, 16, 32, 48].map(|shift| (f32::from((bits >> shift) as i16) + 0.5) / 32768.0);
         }
         vector.truncate(dimension);
         vector

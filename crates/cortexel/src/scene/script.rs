@@ -185,6 +185,12 @@ impl<'a> Performance<'a> {
 
     fn open(&mut self, written: &'a format::Session) -> Result<()> {
         if let Some(&open) = self.sessions.get(written.name.as_str()) {
+            if !written.agrees_with(open.written) {
+                let name = &written.name;
+                return Err(Error::Invalid(format!(
+                    "the session {name:?} was opened with other details; return to it by name alone"
+                )));
+            }
             self.session = Some(open);
             return Ok(());
         }

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ron::{Options, extensions::Extensions, value::RawValue};
+use ron::{Options, error::SpannedError, extensions::Extensions, value::RawValue};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -75,7 +75,7 @@ impl Source {
             let (mut position, within) = (self.position(self.place(piece)), error.span.start);
             position.column = within.col + if within.line == 1 { position.column - 1 } else { 0 };
             position.line += within.line - 1;
-            Error::Scene { position, message: error.code.to_string() }
+            Error::Scene { position, message: explain(&error, piece) }
         })
     }
 
@@ -87,5 +87,21 @@ impl Source {
             (key, parse_value(text), self.place(text))
         };
         Ok(map.into_iter().map(entry).collect())
+    }
+}
+
+/// RON's own words, except where they speak to a programmer or hide that the text just ends.
+fn explain(error: &SpannedError, piece: &str) -> String {
+    let end = error.span.end;
+    let mut rest = piece.lines().skip(end.line.saturating_sub(1));
+    let rest_of_line = rest.next().unwrap_or_default().chars().skip(end.col.saturating_sub(1));
+    let is_at_end = rest_of_line.chain(rest.flat_map(str::chars)).all(char::is_whitespace);
+    match error.code {
+        _ if piece.trim().is_empty() => "the file is empty".to_owned(),
+        ron::Error::ExceededRecursionLimit => "the brackets are nested too deeply".to_owned(),
+        ron::Error::ExpectedComma | ron::Error::Eof if is_at_end => {
+            "the file ends before its brackets are closed".to_owned()
+        }
+        ref code => code.to_string(),
     }
 }
