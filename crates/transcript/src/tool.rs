@@ -108,7 +108,9 @@ pub(crate) fn failure(call: Key, output: &str, cleaner: &mut Cleaner) -> ToolEnd
 /// Lines that state an error, most telling first.
 static DIAGNOSES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [
-        pattern(r"(?:Error|Exception|error|ERROR|fatal)(?:: |\[[\w-]+\]: | TS\d)|panicked at"),
+        pattern(
+            r"(?:Error|Exception|error|ERROR|fatal)(?:: |\[[\w-]+\]: | TS\d)|panicked at|(?m:^E {3})",
+        ),
         pattern(r"FAIL(?:ED|\b)|not found|No such file|[Pp]ermission denied|timed out"),
     ]
 });
@@ -138,4 +140,15 @@ fn excerpt(output: &str, cleaner: &mut Cleaner) -> String {
     let line = cleaner.whole(&output[start..line_end(hit)]);
     let lead = diagnosis(&line).unwrap_or(0).saturating_sub(EXCERPT_LIMIT / 2);
     one_line(&line[line.ceil_char_boundary(lead)..], EXCERPT_LIMIT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_assertion_says_more_than_the_progress_line() {
+        let output = "fog.py::test_cache FAILED [ 50%]\n>   assert size == 3\nE   assert 2 == 3\n";
+        assert_eq!(excerpt(output, &mut Cleaner::default()), "E assert 2 == 3");
+    }
 }

@@ -1,31 +1,72 @@
 //! The account that `run` and `replay` print.
 
+mod memories;
+
+use std::collections::BTreeSet;
+
+use console::Term;
 use cortexel::{
-    Memory, MemoryState, Played,
+    Played,
     report::{Report, Top},
 };
 
+use self::memories::{kept_and_faded, recalls};
 use super::{
     page::{Page, printable},
-    states::timelines,
-    units::{clock, counted, date, duration, number, rough},
+    states::states,
+    units::{clock, counted, date, day, duration, number, rough},
 };
 
+/// In a narrower terminal, the columns that matter least make room for the rest.
+const WIDE: u16 = 100;
+
 pub fn account(title: &str, report: &Report, played: &Played, limit: usize) -> String {
-    let mut page = Page::new(limit == usize::MAX);
+    let is_whole = limit == usize::MAX;
+    let is_narrow = !is_whole && Term::stdout().size_checked().is_some_and(|(_, it)| it < WIDE);
+    let mut page = Page::new(is_whole);
     summary(&mut page, title, report, played);
-    sessions(&mut page, report);
+    sessions(&mut page, report, is_narrow);
     time(&mut page, report);
-    tokens(&mut page, report);
+    tokens(&mut page, report, is_narrow);
     tools(&mut page, report);
+    failures(&mut page, report);
     files(&mut page, report);
-    timelines(&mut page, &report.timelines, limit);
-    memories(&mut page, "Kept", "by utility now", &report.kept);
-    memories(&mut page, "Faded", "archived; recall still finds them", &report.faded);
+    states(&mut page, report, limit, is_narrow);
+    kept_and_faded(&mut page, report, is_narrow);
     recalls(&mut page, played);
     problems(&mut page, report, played, limit);
     page.heading("State hash", &report.status.state_hash.to_string());
     page.finish()
+}
+
+/// `cell`, or nothing: a table leaves out a column that is empty throughout.
+fn only_if(is_shown: bool, cell: String) -> String {
+    if is_shown { cell } else { String::new() }
+}
+
+/// A share in 0..=1 as a percentage and a bar.
+fn share(share: f64) -> [String; 2] {
+    const BAR: f64 = 24.0;
+    [format!("{:.0}%", share * 100.0), "█".repeat((share * BAR).round() as usize)]
+}
+
+fn folder_name(path: &str) -> &str {
+    path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or_default()
+}
+
+/// `text` with paths in `project` made relative to it, or among `several` to its parent.
+fn within(project: &str, several: bool, text: &str) -> String {
+    let name = folder_name(project);
+    let mut text = printable(text);
+    for slash in ["/", "\\"].into_iter().filter(|_| !name.is_empty() && name != project) {
+        let short = only_if(several, format!("{}{slash}", printable(name)));
+        text = text.replace(&format!("{}{slash}", printable(project)), &short);
+    }
+    text
+}
+
+fn are_several<'a>(projects: impl Iterator<Item = &'a String>) -> bool {
+    projects.collect::<BTreeSet<_>>().len() > 1
 }
 
 fn listed(counts: &[(u64, &str)]) -> String {
@@ -43,21 +84,28 @@ fn summary(page: &mut Page, title: &str, report: &Report, played: &Played) {
     let title = [title, if played.files > 0 { &replayed } else { "" }, "Summary"];
     let title = title.into_iter().find(|title| !title.is_empty()).unwrap_or_default();
     let is_empty = status.sessions + status.memories.total() == 0;
-    let span = match report.session_list.items.first() {
-        _ if is_empty => "nothing happened".to_owned(),
-        Some(first) => format!("{} to {} UTC", date(first.started), date(status.time)),
+    let span = match report.since {
+        _ if is_empty => "no prompts, tool calls or memories were found".to_owned(),
+        Some(since) if day(since) == day(status.time) => {
+            format!("{} to {} UTC", date(since), clock(status.time))
+        }
+        Some(since) => format!("{} to {} UTC", date(since), date(status.time)),
         None => format!("until {} UTC", date(status.time)),
     };
     page.heading(title, &span);
     if status.sessions > 0 {
         let failed = status.tool_errors - status.refusals;
-        page.line(format!(
-            "  {}, {}, {}{}, {}",
+        let endings = in_brackets(&listed(&[(failed, "failed"), (status.refusals, "refused")]));
+        let calls = format!(", {}{endings}", counted(status.tool_calls, "tool call"));
+        page.whole_line(format!(
+            "  {}, {}{}{}",
             counted(status.sessions, "session"),
             counted(status.prompts, "prompt"),
-            counted(status.tool_calls, "tool call"),
-            in_brackets(&listed(&[(failed, "failed"), (status.refusals, "refused")])),
-            counted(status.interrupts, "interrupt"),
+            only_if(status.tool_calls > 0, calls),
+            only_if(
+                status.interrupts > 0,
+                format!(", {}", counted(status.interrupts, "interrupt"))
+            ),
         ));
     }
     let states = status.memories;
@@ -69,14 +117,17 @@ fn summary(page: &mut Page, title: &str, report: &Report, played: &Played) {
             (states.archived, "archived"),
         ]);
         let (all, passes) = (counted(states.total(), "memory"), number(status.sleep_passes));
-        page.line(format!("  {all} ({by_state}); sleep passes: {passes}"));
+        let plural = only_if(status.sleep_passes != 1, "es".to_owned());
+        page.whole_line(format!("  {all} ({by_state}), {passes} sleep pass{plural}"));
     }
-    let privacy = listed(&[
-        (played.redactions, "credential(s) redacted"),
-        (played.excluded_sessions, "session(s) of excluded projects left out"),
-    ]);
-    if !privacy.is_empty() {
-        page.line(format!("  {privacy}"));
+    if played.redactions > 0 {
+        page.line(format!("  {} redacted", counted(played.redactions, "credential")));
+    }
+    if played.excluded_sessions > 0 {
+        page.line(format!("  {} excluded", counted(played.excluded_sessions, "session")));
+    }
+    if !played.skipped.is_empty() {
+        page.line(format!("  {} skipped, see below", counted(played.skipped.len() as u64, "item")));
     }
     for timing in played.timings.iter().filter(|timing| timing.count > 0) {
         let (all, each) =
@@ -85,27 +136,36 @@ fn summary(page: &mut Page, title: &str, report: &Report, played: &Played) {
     }
 }
 
-fn sessions(page: &mut Page, Report { session_list, sub_agents, .. }: &Report) {
+fn latest<T>(list: &Top<T>) -> String {
+    let (shown, total) = (list.items.len(), list.total);
+    only_if(shown < total, format!("the latest {shown} of {}", number(total as u64)))
+}
+
+fn sessions(page: &mut Page, Report { session_list, sub_agents, .. }: &Report, is_narrow: bool) {
     if session_list.total > 0 {
-        page.heading("Sessions", "");
+        page.heading("Sessions", &latest(session_list));
+        let has_calls = session_list.items.iter().any(|session| session.tool_calls > 0);
         page.table(
-            "<>>><<",
+            "<>>>><<",
             session_list.items.iter().map(|session| {
-                let info = &session.info;
+                let (info, tokens) = (&session.info, session.tokens.total());
                 [
                     date(session.started),
-                    duration(session.ended.since(session.started)),
+                    only_if(!is_narrow, duration(session.ended.since(session.started))),
                     counted(session.prompts, "prompt"),
-                    counted(session.tool_calls, "call"),
-                    info.project.rsplit(['/', '\\']).next().unwrap_or_default().to_owned(),
+                    only_if(has_calls, counted(session.tool_calls, "call")),
+                    only_if(
+                        !is_narrow && session_list.total > 1 && tokens > 0,
+                        format!("{} tokens", rough(tokens)),
+                    ),
+                    only_if(!is_narrow, folder_name(&info.project).to_owned()),
                     if info.title.is_empty() { &info.name } else { &info.title }.clone(),
                 ]
             }),
         );
-        page.rest(session_list.items.len(), session_list.total);
     }
     if sub_agents.total > 0 {
-        page.heading("Sub-agents", "");
+        page.heading("Sub-agents", &latest(sub_agents));
         page.table(
             ">><",
             sub_agents.items.iter().map(|agent| {
@@ -117,12 +177,10 @@ fn sessions(page: &mut Page, Report { session_list, sub_agents, .. }: &Report) {
                 ]
             }),
         );
-        page.rest(sub_agents.items.len(), sub_agents.total);
     }
 }
 
 fn time(page: &mut Page, report: &Report) {
-    const BAR: f64 = 24.0;
     let used = report.time_use;
     let active = used.tools + used.model + used.person;
     if used.tools + used.model == 0.0 {
@@ -136,15 +194,14 @@ fn time(page: &mut Page, report: &Report) {
     let shares = [("model", used.model), ("tools", used.tools), ("person", used.person)];
     page.table(
         "<>><",
-        shares.map(|(name, seconds)| {
-            let share = seconds / active;
-            let bar = "█".repeat((share * BAR).round() as usize);
-            [name.to_owned(), duration(seconds), format!("{:.0}%", share * 100.0), bar]
+        shares.into_iter().filter(|&(_, seconds)| seconds > 0.0).map(|(name, seconds)| {
+            let [percent, bar] = share(seconds / active);
+            [name.to_owned(), duration(seconds), percent, bar]
         }),
     );
 }
 
-fn tokens(page: &mut Page, report: &Report) {
+fn tokens(page: &mut Page, report: &Report, is_narrow: bool) {
     let used: Vec<_> = report.models.iter().filter(|model| model.tokens.total() > 0).collect();
     if used.is_empty() {
         return;
@@ -158,10 +215,14 @@ fn tokens(page: &mut Page, report: &Report) {
         let [input, output, read, written] = counts.map(rough);
         [name.to_owned(), number(it.calls), input, output, read, written]
     });
-    page.table("<>>>>>", [header].into_iter().chain(rows));
+    let rows =
+        [header].into_iter().chain(rows).map(|[name, replies, input, output, read, written]| {
+            [name, only_if(!is_narrow, replies), input, output, read, written]
+        });
+    page.table("<>>>>>", rows);
 }
 
-fn tools(page: &mut Page, Report { tools, repeated_failures: failures, .. }: &Report) {
+fn tools(page: &mut Page, Report { tools, .. }: &Report) {
     if tools.total > 0 {
         page.heading("Tools", "by time, which includes waiting for approval");
         page.table(
@@ -174,86 +235,45 @@ fn tools(page: &mut Page, Report { tools, repeated_failures: failures, .. }: &Re
         );
         page.rest(tools.items.len(), tools.total);
     }
-    if failures.total > 0 {
-        page.heading("Repeated failures", "");
-        for failure in &failures.items {
-            let (tool, target) = (printable(&failure.tool), printable(&failure.target));
-            page.line(format!("  {:>3}×  {tool}  {target}", failure.count));
-            if !failure.error.is_empty() {
-                page.line(format!("        {}", printable(&failure.error)));
-            }
-        }
-        page.rest(failures.items.len(), failures.total);
-    }
 }
 
-fn files(page: &mut Page, Report { files_changed: files, session_list, .. }: &Report) {
+fn failures(page: &mut Page, Report { repeated_failures: failures, .. }: &Report) {
+    if failures.total == 0 {
+        return;
+    }
+    page.heading("Repeated failures", "");
+    let several = are_several(failures.items.iter().map(|failure| &failure.project));
+    for failure in &failures.items {
+        let [target, error] = [
+            (&failure.target, failure.targets, "targets"),
+            (&failure.error, failure.errors, "errors"),
+        ]
+        .map(|(first, count, what)| {
+            only_if(count > 1, format!("{count} {what}, first: "))
+                + &within(&failure.project, several, first)
+        });
+        page.line(format!("  {:>3}×  {}  {target}", failure.count, printable(&failure.tool)));
+        if !error.is_empty() {
+            page.line(format!("        {error}"));
+        }
+    }
+    page.rest(failures.items.len(), failures.total);
+}
+
+fn files(page: &mut Page, Report { files_changed: files, .. }: &Report) {
     if files.total == 0 {
         return;
     }
-    // Within one project, its folder says nothing.
-    let project = match session_list.items.as_slice() {
-        [first, rest @ ..] if rest.iter().all(|it| it.info.project == first.info.project) => {
-            &first.info.project
-        }
-        _ => "",
-    };
     page.heading("Files changed", "");
+    let several = are_several(files.items.iter().map(|file| &file.project));
     page.table(
         "><",
-        files.items.iter().map(|file| {
-            let within =
-                file.path.strip_prefix(project).and_then(|it| it.strip_prefix(['/', '\\']));
-            let path = within.filter(|_| !project.is_empty()).unwrap_or(&file.path);
-            [format!("{}×", file.edits), path.to_owned()]
-        }),
+        files
+            .items
+            .iter()
+            .map(|it| [format!("{}×", it.edits), within(&it.project, several, &it.path)]),
     );
     page.rest(files.items.len(), files.total);
-}
-
-fn memories(page: &mut Page, title: &str, note: &str, memories: &Top<Memory>) {
-    if memories.total == 0 {
-        return;
-    }
-    page.heading(title, note);
-    page.table(
-        "><<<",
-        memories.items.iter().map(|memory| {
-            let mut notes = Vec::new();
-            if memory.protected_floor > 0.0 {
-                notes.push("pinned".to_owned());
-            }
-            if memory.state == MemoryState::Consolidated {
-                notes.push("consolidated".to_owned());
-            } else if memory.attended_count > 0 {
-                notes.push(format!("attended {}×", memory.attended_count));
-            }
-            let origin = memory.citation.as_ref().map(|citation| {
-                let session: String =
-                    memory.session.iter().flat_map(|it| it.chars()).take(8).collect();
-                format!("{session}:{}", citation.line)
-            });
-            [
-                format!("{:.2}", memory.utility),
-                origin.unwrap_or_default(),
-                notes.join(", "),
-                memory.payload.clone(),
-            ]
-        }),
-    );
-    page.rest(memories.items.len(), memories.total);
-}
-
-fn recalls(page: &mut Page, played: &Played) {
-    for recall in &played.recalls {
-        page.heading("Recall", &format!("{} “{}”", clock(recall.time), recall.query));
-        page.table(
-            "><<",
-            recall.hits.iter().map(|hit| {
-                [format!("{:.2}", hit.score), hit.state.name().to_owned(), hit.payload.clone()]
-            }),
-        );
-    }
 }
 
 fn problems(page: &mut Page, report: &Report, played: &Played, limit: usize) {

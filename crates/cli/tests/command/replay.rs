@@ -202,3 +202,46 @@ fn text_cannot_steer_the_terminal() {
     let shown = cortexel(folder.path(), &["replay", "a.jsonl"]).stdout;
     assert!(shown.contains("hero_key") && !shown.contains(['\u{1b}', '\u{7}']), "{shown:?}");
 }
+
+#[test]
+fn failures_are_grouped_by_their_words_or_else_by_their_command() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut session = Transcript::new("aaaa", "/show/alley");
+    session.prompt("Get the checks to pass");
+    for (command, error) in [
+        ("lint /show/alley/fog.py", "/show/alley/fog.py:12: error: unused name"),
+        ("lint fog.py --strict", "fog.py:140: error: unused name"),
+        ("lint .", "./fog.py:7: error: unused name"),
+        ("make", "TypeError: bad operand"),
+        ("make", "ImportError: no module named hou"),
+        ("grep fog a", "Exit code 1"),
+        ("diff a b", "Exit code 1"),
+    ] {
+        session.tool("Bash", json!({"command": command}), Err(error));
+    }
+    session.save(folder.path().join("a.jsonl"));
+    let failures = &json(folder.path(), &["replay", "."])["repeated_failures"];
+    let counts = ["count", "targets", "errors"].map(|field| column(failures, field));
+    assert_eq!(json!(counts), json!([[3, 2], [3, 1], [1, 2]]));
+    let shown = cortexel(folder.path(), &["replay", "."]).stdout;
+    assert!(shown.contains("3×  Bash  3 targets, first: lint fog.py\n"), "{shown}");
+}
+
+#[test]
+fn of_many_sessions_the_latest_are_shown_with_their_projects() {
+    let folder = tempfile::tempdir().unwrap();
+    for day in 0..12 {
+        let project = format!("/show/shot{}", day % 2);
+        Transcript::new(&format!("s{day}"), &project)
+            .wait(f64::from(day) * 86_400.0)
+            .prompt(&format!("Light take {day}."))
+            .tool("Edit", json!({"file_path": format!("{project}/key.py")}), Ok("done"))
+            .save(folder.path().join(format!("{day}.jsonl")));
+    }
+    let shown = cortexel(folder.path(), &["replay", "."]).stdout;
+    let sessions = shown.split("\n\n").nth(1).unwrap();
+    assert!(sessions.contains("take 11.") && !sessions.contains("take 3."), "{sessions}");
+    for part in ["2026-03-09 09:00 to 2026-03-20", "the latest 8 of 12", "6×  shot1/key.py"] {
+        assert!(shown.contains(part), "{part} is not in\n{shown}");
+    }
+}

@@ -1,6 +1,6 @@
 //! `cortexel run`.
 
-use crate::{cortexel, json, repository};
+use crate::{Finished, cortexel, json, repository};
 
 const STUDIO_DAY: &str = "scenes/studio_day.ron";
 
@@ -53,12 +53,53 @@ fn the_exit_status_tells_failure_from_wrong_usage() {
 
 #[test]
 fn a_broken_invariant_fails_the_check() {
-    let folder = tempfile::tempdir().unwrap();
     let scene = r#"(start: 1e9, script: [Session(name: "a"),
         Prompt(signals: (session_count: 5)), Prompt(signals: (session_count: 2))])"#;
-    std::fs::write(folder.path().join("a.ron"), scene).unwrap();
-    assert_eq!(cortexel(folder.path(), &["run", "a.ron"]).status, 0);
-    let checked = cortexel(folder.path(), &["run", "a.ron", "--check"]);
+    assert_eq!(run_text(scene, &[]).status, 0);
+    let checked = run_text(scene, &["--check"]);
     assert_eq!(checked.status, 1);
     assert!(checked.stdout.contains("invariant 17"), "{}", checked.stdout);
+}
+
+fn run_text(scene: &str, arguments: &[&str]) -> Finished {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.ron"), scene).unwrap();
+    cortexel(folder.path(), &[&["run", "a.ron"], arguments].concat())
+}
+
+#[test]
+fn crowds_are_counted_and_not_sampled() {
+    let memories = run_text("(start: 1e9, script: [Memories(count: 500)])", &[]).stdout;
+    assert!(
+        memories.contains("in working memory  500  100%") && !memories.contains("Kept"),
+        "{memories}"
+    );
+    let people =
+        run_text("(start: 1e9, script: [Sessions(count: 9, exchanges: 1, every: 1)])", &[]).stdout;
+    assert!(people.contains("burnout   9 green") && !people.contains("State in"), "{people}");
+}
+
+#[test]
+fn generators_give_one_world_on_any_number_of_threads() {
+    let scene = "(start: 1e9, script: [Memories(count: 5000, dimension: 5),
+        Sessions(count: 7, exchanges: 3, every: 1, words: true)])";
+    let [one, two] =
+        ["1", "2"].map(|threads| run_text(scene, &["--json", "--threads", threads]).stdout);
+    assert!(one == two && one.contains(r#""prompts":21"#) && one.contains(r#""volatile":5000"#));
+}
+
+#[test]
+fn a_broken_scene_is_explained_in_a_persons_words() {
+    let nested = format!("(start: 0, script: [{}", "[".repeat(1000));
+    let reopened = r#"(start: 0, script: [Session(name: "a"), Session(name: "a", person: "Mo")])"#;
+    for (scene, words) in [
+        (" \n", "the file is empty"),
+        ("(start: 0, script: [Sleep\n", "ends before its brackets are closed"),
+        ("(start: 0, script: [Wait(1) Wait(2)])", "a.ron:1:27: Expected comma"),
+        (&nested, "nested too deeply"),
+        (reopened, "a.ron:1:41: the session \"a\" was opened with other details"),
+    ] {
+        let stderr = run_text(scene, &[]).stderr;
+        assert!(stderr.contains(words), "{stderr}");
+    }
 }

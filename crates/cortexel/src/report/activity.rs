@@ -1,12 +1,12 @@
-//! What the agents did: sessions, tokens, tools, failures and files.
+//! What the agents did: sessions, tokens, tools and files.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use bevy_ecs::prelude::*;
 use cortexel_cognition::{Observation, ObservationKind};
 use cortexel_core::{
-    Agent, AgentCalls, AgentInfo, CallOutcome, Id, ModelCall, Session, SessionEvents, SessionInfo,
-    SessionOf, SubAgentOf, Time, Tokens, ToolCall, ToolEnd, ToolError, ToolTarget,
+    Agent, AgentCalls, AgentInfo, CallOutcome, Id, InSession, ModelCall, Session, SessionEvents,
+    SessionInfo, SessionOf, SubAgentOf, Time, Tokens, ToolCall, ToolEnd, ToolTarget,
 };
 use serde::Serialize;
 
@@ -73,24 +73,13 @@ pub struct ToolUse {
     pub seconds: f64,
 }
 
-/// Calls of one tool that failed in the same words, numbers aside.
-#[derive(Clone, Debug, Serialize)]
-pub struct Failure {
-    /// The tool.
-    pub tool: String,
-    /// How often.
-    pub count: usize,
-    /// What the first of them worked on.
-    pub target: String,
-    /// What it said.
-    pub error: String,
-}
-
 /// A file that tool calls changed.
 #[derive(Clone, Debug, Serialize)]
 pub struct FileChange {
     /// Its path.
     pub path: String,
+    /// The project of the sessions that changed it.
+    pub project: String,
     /// How many calls changed it.
     pub edits: u64,
 }
@@ -115,7 +104,7 @@ pub(super) fn sessions(world: &World, limit: usize) -> Top<SessionLine> {
     let mut all = Vec::new();
     each::<(&Session, &Id, Entity)>(world, |(it, &id, entity)| all.push((it.started, id, entity)));
     all.sort_unstable();
-    Top::of(all, limit, |(started, id, session)| {
+    Top::latest(all, limit, |(started, id, session)| {
         let (prompts, tool_calls, tokens) = tally(world, world.get::<SessionEvents>(session));
         Some(SessionLine {
             id,
@@ -136,7 +125,7 @@ pub(super) fn sub_agents(world: &World, limit: usize) -> Top<SubAgentLine> {
         all.push((agent.since, id, entity, parent.0));
     });
     all.sort_unstable();
-    Top::of(all, limit, |(_, id, agent, parent)| {
+    Top::latest(all, limit, |(_, id, agent, parent)| {
         let (_, tool_calls, tokens) = tally(world, world.get::<AgentCalls>(agent));
         let [name, parent] = [agent, parent].map(|it| name_of(world, Some(it)));
         Some(SubAgentLine { id, name, parent, tool_calls, tokens })
@@ -174,39 +163,19 @@ pub(super) fn tools(world: &World, limit: usize) -> Top<ToolUse> {
     })
 }
 
-pub(super) fn repeated_failures(world: &World, limit: usize) -> Top<Failure> {
-    let mut alike = BTreeMap::<_, Vec<_>>::new();
-    type Parts<'a> = (&'a ToolCall, &'a ToolEnd, Option<&'a ToolError>, Option<&'a ToolTarget>);
-    each::<Parts>(world, |(call, end, error, target)| {
-        if end.outcome == CallOutcome::Failed {
-            let error = error.map(|it| it.excerpt.clone()).unwrap_or_default();
-            let target = target.map(|it| it.target.clone()).unwrap_or_default();
-            // Without an error's words, only the target says that two failures are the same.
-            let words =
-                if error.is_empty() { target.clone() } else { error.replace(char::is_numeric, "") };
-            alike.entry((call.name.clone(), words)).or_default().push((
-                call.started,
-                target,
-                error,
-            ));
-        }
-    });
-    let mut all: Vec<_> = alike.into_iter().filter(|(_, calls)| calls.len() > 1).collect();
-    all.sort_by_key(|(_, calls)| Reverse(calls.len()));
-    Top::of(all, limit, |((tool, _), calls)| {
-        let (count, (_, target, error)) = (calls.len(), calls.into_iter().min()?);
-        Some(Failure { tool, count, target, error })
-    })
+/// The project of the session in which an event happened.
+pub(super) fn project_of(world: &World, within: &InSession) -> String {
+    world.get::<SessionInfo>(within.0).map(|info| info.project.clone()).unwrap_or_default()
 }
 
 pub(super) fn files_changed(world: &World, limit: usize) -> Top<FileChange> {
-    let mut edits = BTreeMap::<String, u64>::new();
-    each::<(&ToolTarget, &ToolEnd)>(world, |(target, end)| {
+    let mut edits = BTreeMap::<(String, String), u64>::new();
+    each::<(&ToolTarget, &ToolEnd, &InSession)>(world, |(target, end, within)| {
         for path in target.changes.iter().filter(|_| end.outcome == CallOutcome::Ok) {
-            *edits.entry(path.clone()).or_default() += 1;
+            *edits.entry((path.clone(), project_of(world, within))).or_default() += 1;
         }
     });
     let mut all: Vec<_> = edits.into_iter().collect();
     all.sort_by_key(|&(_, edits)| Reverse(edits));
-    Top::of(all, limit, |(path, edits)| Some(FileChange { path, edits }))
+    Top::of(all, limit, |((path, project), edits)| Some(FileChange { path, project, edits }))
 }

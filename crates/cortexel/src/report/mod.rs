@@ -1,6 +1,7 @@
 //! An account of a world: what happened in it, and what it holds now.
 
 mod activity;
+mod failures;
 mod memories;
 mod states;
 mod time_use;
@@ -14,8 +15,9 @@ use cortexel_memory::{Census, SleepLedger, StateCounts};
 use serde::Serialize;
 
 pub use self::{
-    activity::{Failure, FileChange, ModelUse, SessionLine, SubAgentLine, ToolUse},
-    states::{Moment, Timeline},
+    activity::{FileChange, ModelUse, SessionLine, SubAgentLine, ToolUse},
+    failures::Failure,
+    states::{Levels, Moment, Timeline},
     time_use::TimeUse,
 };
 use crate::{Memory, Result, Runtime};
@@ -51,12 +53,12 @@ pub struct Status {
     pub sleep_passes: u64,
 }
 
-/// The first items of a list that may be long.
+/// Some items of a list that may be long.
 #[derive(Clone, Debug, Serialize)]
 pub struct Top<T> {
     /// The length of the whole list.
     pub total: usize,
-    /// Its start.
+    /// Its start, or its end if it is in order of time.
     pub items: Vec<T>,
 }
 
@@ -68,6 +70,12 @@ impl<T> Top<T> {
             items: sorted.into_iter().take(limit).filter_map(item).collect(),
         }
     }
+
+    /// Makes the last `limit` of `sorted` into items.
+    fn latest<K>(mut sorted: Vec<K>, limit: usize, item: impl FnMut(K) -> Option<T>) -> Self {
+        let total = sorted.len();
+        Self { total, ..Self::of(sorted.split_off(total.saturating_sub(limit)), limit, item) }
+    }
 }
 
 /// Everything that `run` and `replay` show.
@@ -76,9 +84,11 @@ pub struct Report {
     /// The counts.
     #[serde(flatten)]
     pub status: Status,
-    /// The sessions, by start.
+    /// When the first session began.
+    pub since: Option<Time>,
+    /// The latest sessions, by start.
     pub session_list: Top<SessionLine>,
-    /// The sub-agents, by start.
+    /// The latest sub-agents, by start.
     pub sub_agents: Top<SubAgentLine>,
     /// Where the time went.
     pub time_use: TimeUse,
@@ -92,6 +102,8 @@ pub struct Report {
     pub files_changed: Top<FileChange>,
     /// Each stream's changes of state, the longest stream first.
     pub timelines: Top<Timeline>,
+    /// How many streams are now at each level.
+    pub levels: Levels,
     /// Memories that are not archived, the most useful first.
     pub kept: Top<Memory>,
     /// Archived memories, the latest first.
@@ -142,14 +154,18 @@ impl Report {
     pub fn of(world: &World, limit: usize) -> Self {
         let status = Status::of(world);
         let (kept, faded) = memories::kept_and_faded(world, status.time, limit);
+        let mut starts = Vec::new();
+        each::<&Session>(world, |session| starts.push(session.started));
         Self {
             status,
+            since: starts.into_iter().min(),
+            levels: Levels::of(world),
             session_list: activity::sessions(world, limit),
             sub_agents: activity::sub_agents(world, limit),
             time_use: TimeUse::of(world),
             models: activity::models(world),
             tools: activity::tools(world, limit),
-            repeated_failures: activity::repeated_failures(world, limit),
+            repeated_failures: failures::repeated_failures(world, limit),
             files_changed: activity::files_changed(world, limit),
             timelines: states::timelines(world, limit),
             kept,

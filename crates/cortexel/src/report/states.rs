@@ -1,13 +1,15 @@
 //! How each person's state moved, and why.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use bevy_ecs::world::World;
-use cortexel_cognition::{Change, Prompt, State, Stream, streams, timeline};
+use cortexel_cognition::{
+    Burnout, Change, Energy, Momentum, Prompt, State, Stream, streams, timeline,
+};
 use cortexel_core::{Id, SessionInfo, Time};
 use serde::Serialize;
 
-use super::Top;
+use super::{Top, each};
 
 /// One stream of state.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +33,34 @@ pub struct Moment {
     pub prompt: Option<String>,
     /// What changed, with the rule and values behind each change.
     pub changes: Vec<Change>,
+}
+
+/// How many streams are at each level. A level with none is left out.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Levels {
+    /// By momentum.
+    pub momentum: BTreeMap<Momentum, u64>,
+    /// By burnout.
+    pub burnout: BTreeMap<Burnout, u64>,
+    /// By energy.
+    pub energy: BTreeMap<Energy, u64>,
+}
+
+impl Levels {
+    pub(super) fn of(world: &World) -> Self {
+        let mut levels = Self::default();
+        each::<(&Stream, &Momentum, &Burnout, &Energy)>(
+            world,
+            |(stream, &momentum, &burnout, &energy)| {
+                if !stream.past {
+                    *levels.momentum.entry(momentum).or_default() += 1;
+                    *levels.burnout.entry(burnout).or_default() += 1;
+                    *levels.energy.entry(energy).or_default() += 1;
+                }
+            },
+        );
+        levels
+    }
 }
 
 pub(super) fn timelines(world: &World, limit: usize) -> Top<Timeline> {
