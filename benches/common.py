@@ -1,20 +1,28 @@
-"""What the benchmark scripts share: paths, building a Rust bench, and the report."""
+"""What the benchmark scripts share: paths, building and running, and the report."""
 
+import argparse
 import json
 import os
 import platform
 import subprocess
+import sys
+import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
+# On Linux a child's peak memory starts at its parent's, so NumPy is not loaded here.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "target" / "bench-data"
+MB = 1_000_000
 
-Matrix = NDArray[np.float32]
+Matrix: TypeAlias = "NDArray[np.float32]"
 
 
 def machine() -> str:
@@ -37,6 +45,48 @@ def build_bench(name: str) -> Path:
     output = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True)
     messages = map(json.loads, output.stdout.splitlines())
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
+
+
+def positive(text: str) -> int:
+    """Read a command-line count of at least 1."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
+def add_run_options(parser: argparse.ArgumentParser, repeats: int) -> None:
+    """Add `--repeats` and `--binary`."""
+    parser.add_argument("--repeats", type=positive, default=repeats, help="runs of each case")
+    parser.add_argument("--binary", type=Path, default=ROOT / "target" / "release" / "cortexel")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of the binary, from start to exit."""
+
+    seconds: float
+    peak_mb: float
+    report: dict[str, Any]
+
+
+def run_cortexel(binary: Path, *arguments: str | Path) -> Run:
+    """Run the binary with `--json`, and exit if it fails."""
+    if not binary.is_file():
+        sys.exit(f"{binary} is missing: run `cargo build --release`")
+    # With this set, a benchmark would write to the user's store.
+    environment = {key: value for key, value in os.environ.items() if key != "CORTEXEL_STORE"}
+    with tempfile.TemporaryFile() as output:
+        began = time.perf_counter()
+        command = [binary.resolve(), *arguments, "--json"]
+        child = subprocess.Popen(command, stdout=output, env=environment)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - began
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            sys.exit(f"{binary} failed with status {child.returncode}")
+        output.seek(0)
+        unit = 1 if sys.platform == "darwin" else 1024
+        return Run(seconds, usage.ru_maxrss * unit / MB, json.load(output))
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,9 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from threadpoolctl import threadpool_info  # type: ignore[import-untyped]
-
 import sentences
 from common import DATA, Comparison, Matrix, build_bench, report
+from threadpoolctl import threadpool_info  # type: ignore[import-untyped]
 
 # FAISS ships an OpenBLAS that is older than some AVX-512 CPUs and gives them a slower kernel.
 # The choice is read when the library loads.

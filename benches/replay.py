@@ -11,24 +11,19 @@ from __future__ import annotations
 import argparse
 import itertools
 import json
-import os
 import random
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT / "target" / "bench-data"
-MB = 1_000_000
+from common import DATA, MB, Comparison, Run, add_run_options, positive, report, run_cortexel
+
 START = 1_700_000_000.0
 SESSION_GAP = 4 * 3600
 WORDS = re.findall(
@@ -219,31 +214,12 @@ def write_long_line(megabytes: int) -> Path:
     return folder
 
 
-@dataclass(frozen=True)
-class Run:
-    """One run of the binary."""
-
-    seconds: float
-    peak_mb: float
-    report: Record
-
-
 def replay(binary: Path, folder: Path) -> Run:
     """Replay a folder, and fail unless all of it was read."""
-    with tempfile.TemporaryFile() as output:
-        began = time.perf_counter()
-        child = subprocess.Popen([binary.resolve(), "replay", folder, "--json"], stdout=output)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - began
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            sys.exit(f"{binary} failed with status {child.returncode}")
-        output.seek(0)
-        report = json.load(output)
-    if report["skipped"] or not report["tool_calls"]:
-        sys.exit(f"{folder} was not read in full: {report['skipped'][:3]}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Run(seconds, usage.ru_maxrss * unit / MB, report)
+    run = run_cortexel(binary, "replay", folder)
+    if run.report["skipped"] or not run.report["tool_calls"]:
+        sys.exit(f"{folder} was not read in full: {run.report['skipped'][:3]}")
+    return run
 
 
 def loads_seconds(folder: Path) -> float:
@@ -278,42 +254,30 @@ def show_memory(binary: Path) -> None:
         shutil.rmtree(folder)
 
 
-def show_speed(binary: Path, cases: dict[str, Path], repeats: int) -> None:
-    """Print the best of several runs of each side, taken in turns."""
-    print(
-        "| Case | MB | Tool calls | replay, s | json.loads, s | Ratio |\n|---|---|---|---|---|---|"
-    )
-    for name, folder in cases.items():
-        pairs = [(replay(binary, folder), loads_seconds(folder)) for _ in range(repeats)]
-        ours = min(run.seconds for run, _ in pairs)
-        theirs = min(seconds for _, seconds in pairs)
-        calls = pairs[0][0].report["tool_calls"]
-        print(
-            f"| {name} | {size_mb(folder):.0f} | {calls} "
-            f"| {ours:.3f} | {theirs:.3f} | {ours / theirs:.2f} |"
-        )
+def compare(binary: Path, name: str, folder: Path, repeats: int) -> Comparison:
+    """The best of several runs of each side, taken in turns."""
+    pairs = [(replay(binary, folder), loads_seconds(folder)) for _ in range(repeats)]
+    case = f"{size_mb(folder):.0f} MB, {pairs[0][0].report['tool_calls']:,} tool calls, {name}"
+    ours, theirs = min(run.seconds for run, _ in pairs), min(seconds for _, seconds in pairs)
+    return Comparison(case, ours, theirs, target=2)
 
 
 def main() -> None:
-    """Run both measurements."""
+    """Run both measurements; exit with 1 if the target is missed."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--from", dest="source", type=Path, help="a folder of real transcripts")
-    parser.add_argument("--megabytes", type=int, default=200, help="size of the speed test")
-    parser.add_argument("--repeats", type=int, default=5, help="runs of each side")
-    parser.add_argument("--binary", type=Path, default=ROOT / "target" / "release" / "cortexel")
+    parser.add_argument("--megabytes", type=positive, default=200, help="size of the speed test")
+    add_run_options(parser, repeats=5)
     args = parser.parse_args()
-    if not args.binary.is_file():
-        sys.exit(f"{args.binary} is missing: run `cargo build --release`")
-    if args.repeats < 1 or args.megabytes < 1:
-        parser.error("--repeats and --megabytes must be at least 1")
 
     # First, while this process is small: on Linux a child's peak starts at its parent's.
     show_memory(args.binary)
-    print()
     transcripts = varied(args.source) if args.source else invented()
-    show_speed(args.binary, write_corpus(transcripts, args.megabytes * MB), args.repeats)
+    cases = write_corpus(transcripts, args.megabytes * MB)
+    comparisons = [compare(args.binary, *case, args.repeats) for case in cases.items()]
+    sys.exit(0 if report("json.loads", comparisons) else 1)
 
 
 if __name__ == "__main__":

@@ -13,10 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
+from common import DATA, Matrix
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
-
-from common import DATA, Matrix
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 DIMENSION = 384
