@@ -109,7 +109,6 @@ fn a_store_cut_anywhere_is_imported_or_refused_whole() {
 }
 
 #[test]
-#[ignore = "load_stage refuses a memory with no text or no vector"]
 fn an_imported_world_survives_its_store_and_its_stage() {
     let orders = [["synapse_store", "moneta_store"], ["moneta_store", "synapse_store"]];
     for names in orders {

@@ -100,8 +100,18 @@ impl Reader<'_> {
         let default_floor = record.map_or(0.0, Record::default_floor);
         let vector = match record {
             Some(record) => {
-                Record::check_text(&record.payload).map_err(|it| unfit(&prim, "payload", it))?;
-                Some(self.vector(&prim, own_vector, &record.payload)?)
+                // An import may leave a memory with no text, or with no vector among others that
+                // have one.
+                let is_sourced = loaded.state.contains_key("memory.sourced");
+                if !(is_sourced && record.payload.trim_start().is_empty()) {
+                    Record::check_text(&record.payload)
+                        .map_err(|it| unfit(&prim, "payload", it))?;
+                }
+                let has_none = is_sourced
+                    && own_vector.is_none()
+                    && !self.vectors.is_empty()
+                    && !self.vectors.contains_key(&id);
+                (!has_none).then(|| self.vector(&prim, own_vector, &record.payload)).transpose()?
             }
             None if is_erased => None,
             None => return Err(fault(&prim, "payload", "is missing")),
