@@ -31,7 +31,7 @@ def prims_of(file: Path) -> list[Prim]:
     waiting = list(layer.rootPrims)
     while waiting:
         spec = waiting.pop()
-        values = [(it.name, it.typeName, it.default) for it in spec.attributes]
+        values = sorted((it.name, it.typeName, it.default) for it in spec.attributes)
         prims.append((spec.path, spec.specifier, spec.typeName, values))
         waiting.extend(reversed(list(spec.nameChildren)))
     return prims

@@ -331,10 +331,11 @@ fn rewrite(text: &str, out: &mut String, strings: &mut Vec<String>) -> Result<()
     let (header, mut rest) = text.split_at(line_end(text));
     // With a space after it, the header is taken for a comment.
     out.push_str(header.trim_end());
+    let needs_care: [bool; 256] =
+        std::array::from_fn(|byte| byte > 127 || b"\"'#/@<([{}])".contains(&(byte as u8)));
     let mut depth = 0usize;
     loop {
-        let is_plain = |byte: u8| byte.is_ascii() && !b"\"'#/@<([{}])".contains(&byte);
-        let Some(plain) = rest.bytes().position(|byte| !is_plain(byte)) else {
+        let Some(plain) = rest.bytes().position(|byte| needs_care[usize::from(byte)]) else {
             out.push_str(rest);
             return Ok(());
         };
