@@ -95,7 +95,7 @@ fn a_broken_scene_is_explained_in_a_persons_words() {
     for (scene, words) in [
         (" \n", "the file is empty"),
         ("(start: 0, script: [Sleep\n", "ends before its brackets are closed"),
-        ("(start: 0, script: [Wait(1) Wait(2)])", "a.ron:1:27: Expected comma"),
+        ("(start: 0, script: [Wait(1) Wait(2)])", "a.ron:1:29: Expected comma"),
         (&nested, "nested too deeply"),
         (reopened, "a.ron:1:41: the session \"a\" was opened with other details"),
     ] {
