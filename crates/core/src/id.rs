@@ -68,11 +68,6 @@ impl Ids {
     pub fn count(&self) -> usize {
         self.0.len()
     }
-
-    /// Makes room for this many more.
-    pub fn reserve(&mut self, more: usize) {
-        self.0.reserve(more);
-    }
 }
 
 impl Id {

@@ -75,6 +75,7 @@ fn flag_costly_jobs(
     }
 }
 
+#[derive(Clone)]
 struct FarmPlugin;
 
 impl Plugin for FarmPlugin {

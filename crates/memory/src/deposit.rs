@@ -13,7 +13,9 @@ use crate::{
 };
 
 /// Every memory has this.
-#[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+// Requiring the rest puts a memory in its final table at once, whichever part is loaded first.
+#[derive(Component, Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[require(Utility, Attended, Record)]
 pub struct Deposited {
     /// When it was made.
     pub created: Time,
@@ -51,6 +53,7 @@ pub struct Deposit {
 /// Marks a memory taken from a source that may be read again, such as a transcript. Its id stays
 /// taken if a sleep pass deletes it.
 #[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[component(storage = "SparseSet")]
 pub struct Sourced {}
 
 /// Refuses `floors` for new memories unless each is in range and the quota has room for all.

@@ -48,6 +48,7 @@ pub struct Link {
 /// A memory's place in a scene, its reasons and its links.
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[component(storage = "SparseSet")]
 pub struct Details {
     /// One line that stands for the text.
     pub summary: Option<String>,
@@ -89,6 +90,7 @@ pub struct Details {
 
 /// A caller's short form of a memory, which USD serves in place of an extract.
 #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[component(storage = "SparseSet")]
 pub struct Gist {
     /// The short form.
     pub text: String,

@@ -94,6 +94,7 @@ impl Record {
 
 /// The place in a recording from which a memory was taken.
 #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[component(storage = "SparseSet")]
 pub struct Citation {
     /// The file's name, without its folder, so that moving it changes nothing.
     pub file: String,

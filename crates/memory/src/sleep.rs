@@ -52,6 +52,7 @@ impl Input for Sleep {
 
 /// When a memory was chosen for the cold tier, which names its layer.
 #[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[component(storage = "SparseSet")]
 pub struct ColdSince {
     /// The time of that pass.
     pub time: Time,

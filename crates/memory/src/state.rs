@@ -56,6 +56,7 @@ macro_rules! markers {
             #[doc = concat!("Marks a memory as [`MemoryState::", stringify!($state), "`].")]
             #[derive(Component)]
             #[component(on_add = Self::added, on_remove = Self::removed)]
+            #[require(crate::Deposited)]
             pub struct $marker;
 
             impl $marker {

@@ -2,7 +2,13 @@
 //!
 //! A file's name is a digest of the rows in it, so a file is either wanted whole or not at all.
 
-use std::{collections::HashSet, ffi::OsString, fs, io, path::PathBuf, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsString,
+    fs, io,
+    path::PathBuf,
+    sync::Arc,
+};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -28,6 +34,10 @@ pub struct Bucket {
     pub(crate) subjects: Vec<Subject>,
     pub(crate) digest: u64,
 }
+
+/// The sound files of the cache.
+#[derive(Default)]
+pub struct Cache(HashMap<u64, Segment>);
 
 /// How the cache compares with what it should hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,12 +79,13 @@ impl Bucket {
     }
 
     fn cached(&self, folder: &Folder) -> Option<Segment> {
-        Segment::open(&self.path(folder), self)
+        Segment::open(&self.path(folder), self.digest)
     }
 
-    /// Its segment made afresh, in the transaction that listed it. Nothing is written.
-    pub fn build(&self, database: &Database) -> Result<Segment> {
-        Segment::build(database, self)
+    /// Its segment: the one in `cache`, or else one made afresh, in the transaction that listed
+    /// the bucket. Nothing is written.
+    pub fn segment(&self, cache: &mut Cache, database: &Database) -> Result<Segment> {
+        cache.0.remove(&self.digest).map_or_else(|| Segment::build(database, self), Ok)
     }
 
     fn path(&self, folder: &Folder) -> PathBuf {
@@ -94,9 +105,15 @@ impl Database {
 }
 
 impl Folder {
-    /// Each bucket's segment, where the cache has a sound one.
-    pub fn cached(&self, buckets: &[Bucket]) -> Vec<Option<Segment>> {
-        buckets.iter().map(|bucket| bucket.cached(self)).collect()
+    /// Maps and checks every file of the cache. It needs no database, so it can run beside one.
+    pub fn read_cache(&self) -> Cache {
+        let open = |file: fs::DirEntry| {
+            let name = file.file_name();
+            let digest = name.to_str()?.strip_suffix(SUFFIX)?.split_once('-')?.1;
+            let digest = u64::from_str_radix(digest, 16).ok()?;
+            Some((digest, Segment::open(&file.path(), digest)?))
+        };
+        Cache(fs::read_dir(self.cache()).into_iter().flatten().flatten().filter_map(open).collect())
     }
 
     /// Deletes the cache files that are out of date, writes those that are missing, and returns
@@ -123,8 +140,8 @@ impl Folder {
                 }
                 create_private_folder(&self.cache())?;
                 Ok(match held {
-                    Some(held) => held.save(&path, bucket)?.into(),
-                    None => bucket.build(database)?.save(&path, bucket)?.into(),
+                    Some(held) => held.save(&path)?.into(),
+                    None => Segment::build(database, bucket)?.save(&path)?.into(),
                 })
             };
             buckets.iter().map(segment).collect()

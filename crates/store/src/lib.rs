@@ -15,7 +15,7 @@ mod segment;
 mod snapshot;
 mod upkeep;
 
-pub use cache::{Bucket, CacheHealth, SEQS_PER_BUCKET};
+pub use cache::{Bucket, Cache, CacheHealth, SEQS_PER_BUCKET};
 pub use content::{Content, Subject};
 pub use database::{Access, Database, FORMAT, State};
 pub use error::{Result, StoreError};

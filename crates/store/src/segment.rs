@@ -6,9 +6,9 @@ use cortexel_index::{Block, CodeLine, Codes, GROUP_ROWS, GroupFactors, MAX_DIMEN
 use memmap2::{Mmap, MmapMut};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Bucket, Database, Result, StoreError, Subject};
+use crate::{Bucket, Database, Result, SEQS_PER_BUCKET, StoreError, Subject};
 
-/// A checksum and the dimension, padded to the alignment of the codes.
+/// A checksum, the dimension and the number of rows, padded to the alignment of the codes.
 const HEADER: usize = 64;
 
 /// Where each part lies in the file.
@@ -92,40 +92,46 @@ impl Segment {
         bytes[layout.factors.clone()].copy_from_slice(bytemuck::cast_slice(codes.factors()));
         bytes[layout.subjects.clone()].copy_from_slice(bucket.subjects.as_flattened());
         bytes[8..16].copy_from_slice(&(layout.dimension as u64).to_le_bytes());
+        bytes[16..24].copy_from_slice(&(rows as u64).to_le_bytes());
         let sum = xxh3_64_with_seed(&bytes[8..], bucket.digest);
         bytes[..8].copy_from_slice(&sum.to_le_bytes());
         let bytes = bytes.make_read_only().map_err(StoreError::io("memory".as_ref()))?;
         Ok(Self { bytes, layout, digest: bucket.digest, is_saved: false })
     }
 
-    /// Maps a bucket's file, if it is there and every byte of it is right.
-    pub(crate) fn open(path: &Path, bucket: &Bucket) -> Option<Self> {
-        let segment = Self::map(&File::open(path).ok()?, bucket)?;
+    /// Maps the file of the bucket with this digest, if every byte of it is right.
+    pub(crate) fn open(path: &Path, digest: u64) -> Option<Self> {
+        let segment = Self::map(&File::open(path).ok()?, digest)?;
         let (sum, rest) = segment.bytes.split_first_chunk()?;
-        (u64::from_le_bytes(*sum) == xxh3_64_with_seed(rest, bucket.digest)).then_some(segment)
+        (u64::from_le_bytes(*sum) == xxh3_64_with_seed(rest, digest)).then_some(segment)
     }
 
     #[allow(unsafe_code)]
-    fn map(file: &File, bucket: &Bucket) -> Option<Self> {
+    fn map(file: &File, digest: u64) -> Option<Self> {
         // SAFETY: a cache file is whole before it gets its name, and is then only ever deleted,
         // which leaves a mapping intact. The folder is private to the store.
         let bytes = unsafe { Mmap::map(file) }.ok()?;
-        let dimension = u64::from_le_bytes(*bytes.get(8..)?.first_chunk()?);
-        let dimension =
-            usize::try_from(dimension).ok().filter(|it| (1..=MAX_DIMENSION).contains(it))?;
-        let layout = Layout::of(bucket.seqs.len(), dimension);
-        let is_whole = layout.vectors.end == bytes.len();
-        is_whole.then_some(Self { bytes, layout, digest: bucket.digest, is_saved: true })
+        let count = |at: usize, most: usize| {
+            let count = usize::try_from(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+            count.ok().filter(|count| (1..=most).contains(count))
+        };
+        let layout = Layout::of(count(16, SEQS_PER_BUCKET as usize)?, count(8, MAX_DIMENSION)?);
+        (layout.vectors.end == bytes.len()).then_some(Self {
+            bytes,
+            layout,
+            digest,
+            is_saved: true,
+        })
     }
 
     /// Writes it to `path` and maps that. It is not synced, since the checksum finds a torn file.
-    pub(crate) fn save(&self, path: &Path, bucket: &Bucket) -> Result<Self> {
+    pub(crate) fn save(&self, path: &Path) -> Result<Self> {
         let write = || {
             let mut draft = tempfile::Builder::new()
                 .suffix(crate::cache::SUFFIX)
                 .tempfile_in(path.parent().unwrap_or(path))?;
             draft.write_all(&self.bytes)?;
-            Self::map(&draft.persist(path)?, bucket).ok_or_else(std::io::Error::last_os_error)
+            Self::map(&draft.persist(path)?, self.digest).ok_or_else(std::io::Error::last_os_error)
         };
         write().map_err(StoreError::io(path))
     }

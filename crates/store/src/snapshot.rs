@@ -46,7 +46,7 @@ impl Database {
 
     pub(crate) fn drop_unused_snapshots(&self) -> Result<()> {
         let sql = "DELETE FROM snapshot WHERE rowid IN (SELECT snapshot.rowid FROM snapshot, state
-            WHERE seq NOT IN (base, latest) LIMIT 4)";
+            WHERE seq NOT IN (base, latest) LIMIT 16)";
         while self.run(sql, [])? > 0 {}
         Ok(())
     }

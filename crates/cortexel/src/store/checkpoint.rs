@@ -130,7 +130,9 @@ impl Shared {
             Some(store.folder.lock(Task::Checkpoint)?)
         };
         let Some(_lock) = lock else { return Ok(()) };
-        let (database, applied) = (store.connect_to_write()?, store.applied.load(SeqCst));
+        let database = store.connect_to_write()?;
+        // The world may be ahead, by a transaction that is still open.
+        let applied = database.head()?.min(store.applied.load(SeqCst));
         let checked = store.upkeep.checked.swap(applied, SeqCst);
         let (state, entities) =
             (database.state()?, self.engine.read().world().resource::<Ids>().count());

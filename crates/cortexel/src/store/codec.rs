@@ -9,10 +9,11 @@ use cortexel_core::{
 use cortexel_memory::Vector;
 use cortexel_store::{Database, Entry, StoreError, Subject};
 
+use super::finder::Finder;
 use crate::{Error, Result};
 
 /// A snapshot is written in pieces of about this size.
-const PIECE_BYTES: usize = 2 << 20;
+const PIECE_BYTES: usize = 256 << 10;
 
 pub(super) fn subject(id: Id) -> Subject {
     id.as_u128().to_be_bytes()
@@ -210,19 +211,29 @@ impl Vocabulary {
     }
 
     /// Gives an empty world the state of the snapshot after input `seq`.
-    pub fn read_snapshot(&self, database: &Database, seq: u64, world: &mut World) -> Result<()> {
+    pub(super) fn read_snapshot(
+        &self,
+        database: &Database,
+        seq: u64,
+        world: &mut World,
+    ) -> Result<Finder> {
+        let mut finder = Finder::default();
         database.read_snapshot(seq, |name, mut piece| {
             let Some(description) = self.find(name.as_bytes()).map(|it| self.description(it))
             else {
                 return Ok(());
             };
-            let mut values = Vec::new();
+            let (mut ids, mut values) = (Vec::new(), Vec::new());
             while let Some((&subject, rest)) = piece.split_first_chunk() {
                 piece = rest;
-                values.push((id(subject).entity_or_spawn(world), take_frame(&mut piece)?));
+                ids.push(id(subject));
+                values.push(take_frame(&mut piece)?);
             }
+            let values: Vec<_> =
+                finder.find_or_spawn(world, &ids).into_iter().zip(values).collect();
             let attached = description.attach_encoded(world, &values);
             attached.map_err(|error| damaged(format!("{name} in snapshot {seq}: {error}")))
-        })
+        })?;
+        Ok(finder)
     }
 }

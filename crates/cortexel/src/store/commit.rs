@@ -62,12 +62,8 @@ impl Store {
                 Arc::clone(session.group.insert(Group::default()))
             }
         };
-        let result = {
-            let mut engine = engine.write();
-            let result = write(&mut engine, Journal { store: self, database: &session.database });
-            self.consider_checkpoint(engine.world());
-            result
-        };
+        let result =
+            write(&mut engine.write(), Journal { store: self, database: &session.database });
 
         if self.stale.load(SeqCst) {
             let cause = result.err().unwrap_or_else(|| Error::Invalid("the write failed".into()));
@@ -75,6 +71,7 @@ impl Store {
         }
         if self.waiting.load(SeqCst) == 0 || Arc::strong_count(&group) > MOST_WRITERS_PER_COMMIT {
             let committed = session.database.commit().map_err(Error::from);
+            self.consider_checkpoint(engine.read().world());
             return self.end(&mut session, committed).and(result);
         }
         self.committed.wait_while(&mut session, |_| group.get().is_none());

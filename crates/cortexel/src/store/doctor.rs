@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bevy_ecs::world::World;
 use cortexel_core::{Id, state_hash};
-use cortexel_memory::{Census, ColdSince, Record, Staged, Utility, in_deposit_order};
+use cortexel_memory::{Census, ColdSince, Record, Sourced, Staged, Utility, in_deposit_order};
 use cortexel_store::{Access, CacheHealth, Database, FORMAT, Folder, StoreError};
 use serde::Serialize;
 
@@ -121,8 +121,12 @@ impl Diagnosis {
         self.expect("replay", differs, format!("the journal replays to the live hash {hash}"));
 
         let world = live.world();
-        let wordless =
-            in_deposit_order(world).filter(|&it| world.get::<Record>(it).is_none()).count();
+        // Only an import can bring a memory that never had any.
+        let is_wordless = |&it: &_| {
+            world.get::<Sourced>(it).is_none()
+                && world.get::<Record>(it).is_none_or(|it| it.payload.is_empty())
+        };
+        let wordless = in_deposit_order(world).filter(is_wordless).count();
         let all = format!("all {} have their text", world.resource::<Census>().states.total());
         self.expect(
             "memories",

@@ -1,15 +1,18 @@
 //! Rebuilds a world from a store: a snapshot, the content up to it, then the journal after it.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, thread};
 
 use bevy_ecs::prelude::*;
 use cortexel_core::{Engine, Id, Stored};
 use cortexel_index::Block;
 use cortexel_memory::{Vector, use_segments};
-use cortexel_store::{Bucket, Database, Folder, Segment};
+use cortexel_store::{Bucket, Cache, Database, Folder, SEQS_PER_BUCKET, Segment};
 use foldhash::HashMap;
 
-use super::codec::{Vocabulary, damaged, id};
+use super::{
+    codec::{Vocabulary, damaged, id},
+    finder::Finder,
+};
 use crate::{Error, Result, play::CHUNK};
 
 /// Where a world being loaded gets its content.
@@ -55,7 +58,7 @@ struct Batch {
 }
 
 impl Batch {
-    const BYTES: usize = 1 << 20;
+    const BYTES: usize = 128 << 10;
 
     fn add(&mut self, position: usize, entity: Entity, bytes: &[u8]) {
         self.by_type.resize_with(self.by_type.len().max(position + 1), Vec::new);
@@ -85,11 +88,22 @@ impl Loader<'_> {
         snapshot: u64,
         through: u64,
     ) -> Result<Vec<Arc<Segment>>> {
-        self.vocabulary.read_snapshot(self.database, snapshot, engine.world_mut())?;
-        let segments = match self.contents {
-            Contents::None => Vec::new(),
-            _ => self.attach_content(engine.world_mut(), snapshot)?,
-        };
+        let world = engine.world_mut();
+        let segments = thread::scope(|scope| {
+            // Checking the cache takes about as long as loading the rest.
+            let reading = match self.contents {
+                Contents::Cached(folder) if snapshot >= SEQS_PER_BUCKET => {
+                    thread::Builder::new().spawn_scoped(scope, || folder.read_cache()).ok()
+                }
+                _ => None,
+            };
+            let cache = || reading.and_then(|reading| reading.join().ok()).unwrap_or_default();
+            let finder = self.vocabulary.read_snapshot(self.database, snapshot, world)?;
+            match self.contents {
+                Contents::None => Ok(Vec::new()),
+                _ => self.attach_content(world, snapshot, finder, cache),
+            }
+        })?;
         self.catch_up(engine, snapshot, through)?;
         Ok(segments)
     }
@@ -115,12 +129,18 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn attach_content(&self, world: &mut World, through: u64) -> Result<Vec<Arc<Segment>>> {
+    fn attach_content(
+        &self,
+        world: &mut World,
+        through: u64,
+        mut finder: Finder,
+        cache: impl FnOnce() -> Cache,
+    ) -> Result<Vec<Arc<Segment>>> {
         let (state, sealed) = (self.database.state()?, Bucket::sealed_through(through));
         let (mut batch, mut buckets, mut unsealed) =
             (Batch::default(), Vec::new(), HashMap::default());
         self.database.contents(0, through, |content| {
-            let entity = id(content.subject).entity(world);
+            let entity = finder.find(world, id(content.subject));
             if content.seq <= sealed {
                 Bucket::collect(&mut buckets, &content, &state);
             } else if content.has_vector {
@@ -138,14 +158,9 @@ impl Loader<'_> {
         })?;
         batch.attach(self.vocabulary, world)?;
 
-        let cached = match self.contents {
-            Contents::Cached(folder) => folder.cached(&buckets),
-            _ => buckets.iter().map(|_| None).collect(),
-        };
-        let segment = |(bucket, cached): (&Bucket, Option<_>)| {
-            cached.map_or_else(|| bucket.build(self.database), Ok).map(Arc::new)
-        };
-        let segments = buckets.iter().zip(cached).map(segment).collect::<Result<Vec<_>, _>>()?;
+        let mut cache = cache();
+        let segments = buckets.iter().map(|it| it.segment(&mut cache, self.database).map(Arc::new));
+        let segments = segments.collect::<Result<Vec<_>, _>>()?;
         search_in(world, &segments);
         self.database.vectors(sealed, through, |seq, floats| {
             if let Some(entity) = unsealed.remove(&seq).flatten() {

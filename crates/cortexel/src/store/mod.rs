@@ -4,6 +4,7 @@ mod checkpoint;
 mod codec;
 mod commit;
 mod doctor;
+mod finder;
 mod journal_reader;
 mod load;
 mod operations;
