@@ -31,6 +31,7 @@ mod forget;
 mod markdown;
 mod memories;
 mod observe;
+mod overlap;
 mod play;
 mod plugins;
 mod preset;

@@ -2,6 +2,8 @@
 //!
 //! Every id comes from an event's key, so the world itself refuses what it has seen before.
 
+use std::collections::VecDeque;
+
 use bevy_ecs::world::World;
 use cortexel_cognition::{Exchange, ExchangeKind, Neighbours, Prompt, Wording};
 use cortexel_core::{
@@ -19,7 +21,8 @@ use super::{
     returns::{Returns, Terms},
 };
 use crate::{
-    Embedder, NewMemory, Result, Runtime, Skipped, memories::Prepared, person, play::CHUNK,
+    Embedder, NewMemory, Result, Runtime, Skipped, memories::Prepared, overlap::overlap, person,
+    play::CHUNK,
 };
 
 pub(super) struct Transcripts<'a> {
@@ -30,9 +33,7 @@ pub(super) struct Transcripts<'a> {
     pub last_added: Option<Time>,
     /// The agents, sessions and calls for which an input has been made.
     introduced: HashSet<Id>,
-    /// By session; parallel windows each keep their own topic.
-    neighbours: HashMap<usize, Neighbours>,
-    last_speaker: Option<usize>,
+    ahead: Ahead,
     /// By project.
     returns: HashMap<Option<&'a str>, Returns>,
     inputs: Vec<Envelope>,
@@ -42,7 +43,41 @@ pub(super) struct Transcripts<'a> {
 #[derive(Default)]
 struct Digest {
     terms: Terms,
-    memory: Option<Result<Prepared>>,
+    wording: Option<Wording>,
+    memory: Option<Box<Result<Prepared>>>,
+}
+
+/// Digests the coming events while the world takes the present ones.
+#[derive(Default)]
+struct Ahead {
+    /// Of the events that are next to be fed.
+    digests: VecDeque<Digest>,
+    /// By session; parallel windows each keep their own topic.
+    neighbours: HashMap<usize, Neighbours>,
+    last_speaker: Option<usize>,
+}
+
+impl Ahead {
+    /// Makes sure of digests for a chunk of events, from `first` on.
+    fn fill(&mut self, reading: &Reading, first: usize, embedder: Embedder) {
+        let end = reading.events.len().min(first + CHUNK);
+        let events = &reading.events[first + self.digests.len()..end];
+        let digests: Vec<_> = events.par_iter().map(|it| digest(reading, it, embedder)).collect();
+        for (event, digest) in events.iter().zip(digests) {
+            let wording = turn_of(event).map(|(_, text)| self.wording(event.session, text));
+            self.digests.push_back(Digest { wording, ..digest });
+        }
+    }
+
+    /// A session's first prompt is compared with what the person last said anywhere.
+    fn wording(&mut self, session: usize, text: &str) -> Wording {
+        let before = self.last_speaker.replace(session);
+        if !self.neighbours.contains_key(&session) {
+            let inherited = before.and_then(|before| self.neighbours.get(&before)).cloned();
+            self.neighbours.insert(session, inherited.unwrap_or_default());
+        }
+        self.neighbours.entry(session).or_default().read(text)
+    }
 }
 
 fn time_of(event: &Event) -> Time {
@@ -63,7 +98,7 @@ fn turn_of(event: &Event) -> Option<(ExchangeKind, &str)> {
 fn digest(reading: &Reading, event: &Event, embedder: Embedder) -> Digest {
     let EventKind::Keep { kind, text } = &event.kind else {
         let terms = turn_of(event).map(|(_, text)| Terms::of(text));
-        return Digest { terms: terms.unwrap_or_default(), memory: None };
+        return Digest { terms: terms.unwrap_or_default(), ..Digest::default() };
     };
     let (kind, tag, source) = match kind {
         KeepKind::Instruction => (MemoryKind::Task, "instruction", "user"),
@@ -83,7 +118,7 @@ fn digest(reading: &Reading, event: &Event, embedder: Embedder) -> Digest {
     };
     let memory = NewMemory { record, ..NewMemory::default() }.prepare(embedder);
     let memory = memory.map(|memory| Prepared { sourced: true, ..memory });
-    Digest { terms: Terms::of(text), memory: Some(memory) }
+    Digest { terms: Terms::of(text), wording: None, memory: Some(memory.into()) }
 }
 
 impl<'a> Transcripts<'a> {
@@ -94,19 +129,9 @@ impl<'a> Transcripts<'a> {
         if !returns.is_empty() {
             runtime.read(|world| seed_returns(world, &mut returns))?;
         }
-        let (introduced, neighbours, inputs) = Default::default();
-        let (fed, last_added, last_speaker) = Default::default();
-        Ok(Self {
-            runtime,
-            reading,
-            fed,
-            last_added,
-            introduced,
-            neighbours,
-            last_speaker,
-            returns,
-            inputs,
-        })
+        let (introduced, ahead, inputs) = Default::default();
+        let (fed, last_added) = Default::default();
+        Ok(Self { runtime, reading, fed, last_added, introduced, ahead, returns, inputs })
     }
 
     fn plan(&mut self, world: &World, event: &'a Event, digest: Digest) -> Result<()> {
@@ -144,12 +169,12 @@ impl<'a> Transcripts<'a> {
                     self.returns_of(event).add(id, &digest.terms);
                     let file = self.reading.files[event.file].path.file_name().unwrap_or_default();
                     let citation = Citation { file: file.display().to_string(), line: event.line };
-                    self.inputs.push(memory?.into_input(id, time).with(citation));
+                    self.inputs.push((*memory)?.into_input(id, time).with(citation));
                 }
             }
         }
         if let Some((kind, text)) = turn_of(event) {
-            let wording = Some(self.wording(event.session, text));
+            let wording = digest.wording;
             // A refusal's key may be that of its call.
             let id = id.child(0);
             if id.entity(world).is_none() {
@@ -166,16 +191,6 @@ impl<'a> Transcripts<'a> {
 
     fn returns_of(&mut self, event: &Event) -> &mut Returns {
         self.returns.entry(self.reading.sessions[event.session].project.as_deref()).or_default()
-    }
-
-    /// A session's first prompt is compared with what the person last said anywhere.
-    fn wording(&mut self, session: usize, text: &str) -> Wording {
-        let before = self.last_speaker.replace(session);
-        if !self.neighbours.contains_key(&session) {
-            let inherited = before.and_then(|before| self.neighbours.get(&before)).cloned();
-            self.neighbours.insert(session, inherited.unwrap_or_default());
-        }
-        self.neighbours.entry(session).or_default().read(text)
     }
 
     fn introduce_session(&mut self, world: &World, index: usize, time: Time) -> Id {
@@ -262,12 +277,15 @@ impl Feed for Transcripts<'_> {
         let waiting = reading.events[self.fed..].iter().take(CHUNK);
         let count = waiting.take_while(|it| through.is_none_or(|end| time_of(it) <= end)).count();
         let events = &reading.events[self.fed..][..count];
+        let (pool, embedder, mut ahead) =
+            (runtime.pool()?, runtime.embedder(), std::mem::take(&mut self.ahead));
+        if ahead.digests.len() < count {
+            pool.install(|| ahead.fill(reading, self.fed, embedder));
+        }
+        let digests: Vec<_> = ahead.digests.drain(..count).collect();
         self.fed += count;
 
-        let embedder = runtime.embedder();
-        let digests: Vec<_> = runtime
-            .pool()?
-            .install(|| events.par_iter().map(|it| digest(reading, it, embedder)).collect());
+        let next = self.fed;
         let mut skip = |event: &Event, reason: &dyn ToString| {
             skipped.push(Skipped::new(
                 &reading.files[event.file].path,
@@ -275,22 +293,28 @@ impl Feed for Transcripts<'_> {
                 reason.to_string(),
             ));
         };
-        runtime.shared.write(|writer| {
-            let mut origins = Vec::new();
-            for (event, digest) in events.iter().zip(digests) {
-                if let Err(error) = self.plan(writer.world(), event, digest) {
-                    skip(event, &error);
+        let write = || {
+            runtime.shared.write(|writer| {
+                let mut origins = Vec::new();
+                for (event, digest) in events.iter().zip(digests) {
+                    if let Err(error) = self.plan(writer.world(), event, digest) {
+                        skip(event, &error);
+                    }
+                    origins.resize(self.inputs.len(), event);
                 }
-                origins.resize(self.inputs.len(), event);
-            }
-            let refusals = writer.offer(std::mem::take(&mut self.inputs))?;
-            if refusals.len() < origins.len() {
-                self.last_added = events.last().map(time_of);
-            }
-            let news = refusals.iter().filter(|(_, it)| !matches!(it, InputError::Duplicate(_)));
-            news.for_each(|(at, error)| skip(origins[*at], error));
-            Ok(())
-        })
+                let refusals = writer.offer(std::mem::take(&mut self.inputs))?;
+                if refusals.len() < origins.len() {
+                    self.last_added = events.last().map(time_of);
+                }
+                let news =
+                    refusals.iter().filter(|(_, it)| !matches!(it, InputError::Duplicate(_)));
+                news.for_each(|(at, error)| skip(origins[*at], error));
+                Ok(())
+            })
+        };
+        let written = overlap(pool, write, || ahead.fill(reading, next, embedder));
+        self.ahead = ahead;
+        written
     }
 
     fn progress(&self) -> (u64, u64) {

@@ -12,7 +12,7 @@ use super::{
     random::Random,
     script::Performance,
 };
-use crate::{Embedder, Error, NewMemory, Query, Result, Timing, play::CHUNK};
+use crate::{Embedder, Error, NewMemory, Query, Result, Timing, overlap::overlap, play::CHUNK};
 
 /// What one generator may make; ten times the largest benchmark scene.
 const MAX_ITEMS: u64 = 10_000_000;
@@ -107,21 +107,13 @@ impl Performance<'_> {
         while done < count && !self.cut {
             let (numbers, mut next) = (made..count.min(made + step), Ok(Vec::new()));
             (done, made) = (made, numbers.end);
-            let mut make_next = || {
+            let make_next = || {
                 if !numbers.is_empty() {
                     next = make(numbers.clone());
                 }
             };
             let give = || inputs.into_iter().try_for_each(|input| self.emit(input));
-            if pool.current_num_threads() == 1 {
-                give()?;
-                pool.install(make_next);
-            } else {
-                pool.in_place_scope(|scope| {
-                    scope.spawn(|_| make_next());
-                    give()
-                })?;
-            }
+            overlap(pool, give, make_next)?;
             inputs = next?;
             self.options.report(what, done, count);
         }
