@@ -5,15 +5,20 @@ use std::{collections::BTreeMap, io::Write, path::Path};
 use cortexel_memory::{Details, Memory};
 use serde::Serialize;
 
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, stage::require_ours};
+
+/// Tells an export from a page that someone wrote.
+const MARK: &str = "<!-- Exported by Cortexel. The next export replaces this file. -->";
 
 impl Runtime {
     /// Writes the memories to `path` by scope, and returns how many. Those taken from a person's
-    /// transcripts are left out unless `personal`.
+    /// transcripts are left out unless `personal`. It replaces an earlier export, and no other file.
     pub fn export_markdown(&self, path: impl AsRef<Path>, personal: bool) -> Result<usize> {
+        let path = path.as_ref();
+        self.require_outside_the_store(path)?;
+        require_ours(path, MARK)?;
         let mut memories = self.memories()?;
         memories.retain(|memory| personal || memory.citation.is_none());
-        let path = path.as_ref();
         let write = || {
             let mut draft =
                 tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
@@ -27,7 +32,7 @@ impl Runtime {
 fn page(memories: &[Memory]) -> String {
     let mut by_scope = BTreeMap::<_, Vec<_>>::new();
     memories.iter().for_each(|memory| by_scope.entry(&memory.scope).or_default().push(memory));
-    let mut page = String::from("# Memories\n");
+    let mut page = format!("# Memories\n\n{MARK}\n");
     for (scope, memories) in by_scope {
         page += &format!("\n## {}\n", escaped(scope.as_deref().unwrap_or("Global")));
         for memory in memories {

@@ -5,7 +5,7 @@ use cortexel_cognition::{
     Burnout, Correct, Energy, Exchange, Momentum, Prompt, Signals, State, Stream, Wording,
     recent_prompts,
 };
-use cortexel_core::{Envelope, Id, InputError, OpenSession, SessionInfo};
+use cortexel_core::{Describe, Envelope, Id, InputError, OpenSession, SessionInfo};
 use serde::Deserialize;
 
 use crate::{Result, Runtime, writer::Writer};
@@ -56,11 +56,13 @@ impl Runtime {
         let stream = Self::session_id(session);
         self.write(|writer| {
             let (world, mut inputs) = (writer.world(), Vec::new());
+            let info = || SessionInfo { name: session.to_owned(), ..SessionInfo::default() };
             if stream.entity(world).is_none() {
-                let info = SessionInfo { name: session.to_owned(), ..SessionInfo::default() };
-                inputs.push(
-                    Envelope::new(writer.now, OpenSession { id: stream, agent: None }).with(info),
-                );
+                let open = OpenSession { id: stream, agent: None };
+                inputs.push(Envelope::new(writer.now, open).with(info()));
+            } else if stream.get::<SessionInfo>(world).is_none() {
+                // It was forgotten. Without its name, it could not be forgotten again.
+                inputs.push(Envelope::new(writer.now, Describe { id: stream }).with(info()));
             }
             let id = next_observation(world, stream);
             let wording = text.map(|text| Wording::of(text, recent_prompts(world, stream)));

@@ -45,6 +45,14 @@ pub enum Access {
     Write,
 }
 
+/// How a process holds the database's file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    Shared,
+    Sole,
+    WriteProtected,
+}
+
 /// The store's bookkeeping.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
@@ -79,25 +87,39 @@ pub(crate) fn create(path: &Path) -> Result<()> {
     Ok(connection.close().map_err(|(_, error)| error)?)
 }
 
-pub(crate) fn nap() {
+/// Waits for another connection, unless `naps` have used up `limit`.
+pub(crate) fn nap_within(limit: Duration, naps: i32) -> bool {
     thread::sleep(NAP);
+    NAP * naps.unsigned_abs() < limit
+}
+
+pub(crate) fn wait_patiently(naps: i32) -> bool {
+    nap_within(PATIENCE, naps)
+}
+
+/// SQLite's name for a file that no one changes, which it reads without making a log beside it.
+fn as_immutable(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    format!("file:{}?immutable=1", String::from_iter(bytes.map(|byte| format!("%{byte:02x}"))))
 }
 
 impl Database {
-    pub(crate) fn connect(path: &Path, access: Access, sole_use: bool) -> Result<Self> {
-        let found_a_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
+    pub(crate) fn connect(path: &Path, access: Access, sharing: Sharing) -> Result<Self> {
+        let log = path.with_extension("db-wal").metadata();
+        let found_a_log = log.as_ref().is_ok_and(|log| log.len() > 0);
         // Even a reader opens it for writing, or SQLite could not remove the log that it starts.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut connection = if sole_use && cfg!(unix) {
+        let mut connection = match sharing {
+            Sharing::WriteProtected if log.is_err() => {
+                Connection::open_with_flags(as_immutable(path), flags | OpenFlags::SQLITE_OPEN_URI)
+            }
             // This locks the file for the process, and keeps the log's index on the heap.
-            Connection::open_with_flags_and_vfs(path, flags, "unix-excl")?
-        } else {
-            Connection::open_with_flags(path, flags)?
-        };
-        connection.busy_handler(Some(|naps| {
-            nap();
-            NAP * i32::unsigned_abs(naps) < PATIENCE
-        }))?;
+            Sharing::Sole if cfg!(unix) => {
+                Connection::open_with_flags_and_vfs(path, flags, "unix-excl")
+            }
+            _ => Connection::open_with_flags(path, flags),
+        }?;
+        connection.busy_handler(Some(wait_patiently))?;
         connection.set_prepared_statement_cache_capacity(32);
         let database = Self { connection, found_a_log };
         database.tidy_on_close(false)?;

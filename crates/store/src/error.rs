@@ -19,6 +19,9 @@ pub enum StoreError {
     /// There is no store in the folder.
     #[error("there is no store in {}", .0.display())]
     Missing(PathBuf),
+    /// The folder has files that a new store would replace.
+    #[error("{} has a stage folder that is not a store's; name a new folder", .0.display())]
+    Occupied(PathBuf),
     /// The database is not what was written.
     #[error("the store's database is damaged ({0}); it was left as it is, so restore a backup")]
     Damaged(String),

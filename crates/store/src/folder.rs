@@ -7,10 +7,16 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Access, Database, Result, StoreError, database, network};
+use crate::{
+    Access, Database, Result, StoreError,
+    database::{self, Sharing},
+    network,
+};
 
 const DATABASE: &str = "store.db";
 const SOLE_USE: &str = "sole.lock";
+/// Starts the name of a database that is not yet whole.
+const DRAFT: &str = "store.db-draft-";
 
 /// Files that show that a folder has had a database.
 const REMAINS: [&str; 3] = ["store.db-wal", "checkpoint.lock", "stage.lock"];
@@ -21,6 +27,7 @@ pub struct Folder {
     path: PathBuf,
     /// Held for as long as this process has the store to itself.
     sole_use: Option<Arc<Lock>>,
+    is_write_protected: bool,
 }
 
 /// Work that one thread of one process does at a time. Take them in this order.
@@ -67,13 +74,13 @@ impl Folder {
             }
             found => drop(found.map_err(StoreError::io(&path))?),
         }
-        let mut folder = Self { path, sole_use: None };
-        if exclusive || network::is_remote(&folder.path) {
+        let is_write_protected = !may_write(&path) || !may_write(&path.join(DATABASE));
+        let mut folder = Self { path, sole_use: None, is_write_protected };
+        if !is_write_protected && (exclusive || network::is_remote(&folder.path)) {
             folder.sole_use = Some(folder.try_lock_file(SOLE_USE)?.ok_or(StoreError::Busy)?.into());
-        } else if folder.path.join(SOLE_USE).exists() {
+        } else if let Ok(file) = File::open(folder.path.join(SOLE_USE)) {
             // Shared, so that two who only look do not turn each other away.
-            let held = folder.lock_file(SOLE_USE)?.try_lock_shared();
-            held.map_err(|_| StoreError::Busy)?;
+            file.try_lock_shared().map_err(|_| StoreError::Busy)?;
         }
         Ok(folder)
     }
@@ -83,15 +90,36 @@ impl Folder {
         if Self::holds_store(path) {
             return Ok(());
         }
-        match install(path, database::create) {
-            // Another process got there first.
-            Err(StoreError::Io { source, .. })
-                if source.kind() == io::ErrorKind::AlreadyExists && Self::holds_store(path) =>
-            {
-                Ok(())
+        // Another process may get there first.
+        install(path, database::create)
+            .or_else(|error| if Self::holds_store(path) { Ok(()) } else { Err(error) })
+    }
+
+    /// Whether the system lets this process only read the store, as on a mounted backup.
+    pub fn is_write_protected(&self) -> bool {
+        self.is_write_protected
+    }
+
+    /// Whether `path`, which need not exist, is in the folder by any route.
+    pub fn contains(&self, path: &Path) -> bool {
+        let (Ok(own), Ok(path)) = (self.path.canonicalize(), path::absolute(path)) else {
+            return false;
+        };
+        path.ancestors().find_map(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with(own))
+    }
+
+    /// Removes what a backup into this folder left when it was killed, which may hold any text.
+    pub fn remove_drafts(&self) -> Result<()> {
+        let remove = || {
+            for entry in fs::read_dir(&self.path)? {
+                let entry = entry?;
+                if entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()) {
+                    fs::remove_file(entry.path())?;
+                }
             }
-            installed => installed,
-        }
+            Ok(())
+        };
+        remove().map_err(StoreError::io(&self.path))
     }
 
     /// The folder.
@@ -102,6 +130,11 @@ impl Folder {
     /// The folder of the USD layers.
     pub fn stage(&self) -> PathBuf {
         self.path.join("stage")
+    }
+
+    /// Whether anyone has set out to write the layers. A new backup has none.
+    pub fn has_had_a_stage(&self) -> bool {
+        self.path.join(Task::Stage.file_name()).exists()
     }
 
     /// Makes that folder, private to its owner whatever the store's own folder allows.
@@ -115,7 +148,12 @@ impl Folder {
 
     /// A new connection to the database.
     pub fn connect(&self, access: Access) -> Result<Database> {
-        Database::connect(&self.path.join(DATABASE), access, self.sole_use.is_some())
+        let sharing = match self.sole_use {
+            _ if self.is_write_protected => Sharing::WriteProtected,
+            Some(_) => Sharing::Sole,
+            None => Sharing::Shared,
+        };
+        Database::connect(&self.path.join(DATABASE), access, sharing)
     }
 
     /// Waits for the right to do `task`.
@@ -159,6 +197,16 @@ impl Task {
     }
 }
 
+#[cfg(unix)]
+fn may_write(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+#[cfg(not(unix))]
+fn may_write(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_dir() || !found.permissions().readonly())
+}
+
 pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -168,8 +216,13 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
 
 /// Has `write` make a database under another name, and gives it its own only once it is whole.
 pub(crate) fn install(folder: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    // The store would replace layers there that have the names of its own, as Moneta's do.
+    if fs::read_dir(folder.join("stage")).is_ok_and(|mut files| files.next().is_some()) {
+        return Err(StoreError::Occupied(folder.to_owned()));
+    }
     create_private_folder(folder)?;
-    let draft = tempfile::NamedTempFile::new_in(folder).map_err(StoreError::io(folder))?;
+    let draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder);
+    let draft = draft.map_err(StoreError::io(folder))?;
     write(draft.path())?;
     draft.as_file().sync_all().map_err(StoreError::io(folder))?;
     // Closed first: closing any descriptor of a file drops the process's SQLite locks on it.

@@ -1,14 +1,21 @@
 //! Work on the database as a whole: compacting, scrubbing, copying and checking.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
 
 use rusqlite::Connection;
 
 use crate::{
     Access, Database, Folder, Result, StoreError,
-    database::{PATIENCE, nap},
+    database::{PATIENCE, nap_within, wait_patiently},
     folder,
 };
+
+/// Emptying the log keeps writers out while it waits for readers, so it takes turns with them.
+const TURN: Duration = Duration::from_millis(50);
 
 impl Database {
     /// Makes the latest snapshot the one from which the journal replays.
@@ -19,7 +26,7 @@ impl Database {
 
     /// Drops the journal before the latest snapshot, and the rows that were erased. The caller
     /// holds [`Task::Checkpoint`](crate::Task::Checkpoint). Returns how many inputs went.
-    pub fn compact(&self) -> Result<u64> {
+    pub fn compact(&mut self) -> Result<u64> {
         let dropped = self.transaction(Access::Write, || {
             self.rebase()?;
             self.run("UPDATE state SET vacuum_due = 1", [])?;
@@ -33,18 +40,24 @@ impl Database {
     }
 
     /// Leaves no earlier version of any row in the database or its log. It waits for readers.
-    pub fn empty_log(&self) -> Result<()> {
+    pub fn empty_log(&mut self) -> Result<()> {
         // Deleting rows moves their neighbours and may leave copies, which only a rebuild removes.
         if self.state()?.vacuum_due {
             self.connection.execute_batch("VACUUM; UPDATE state SET vacuum_due = 0")?;
         }
-        let began = std::time::Instant::now();
-        // SQLite waits for readers and writers itself, but not for another checkpoint.
+        self.connection.busy_handler(Some(|naps| nap_within(TURN, naps)))?;
+        let truncated = self.truncate_log();
+        self.connection.busy_handler(Some(wait_patiently))?;
+        truncated
+    }
+
+    fn truncate_log(&self) -> Result<()> {
+        let began = Instant::now();
         while self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
             if began.elapsed() > PATIENCE {
                 return Err(StoreError::Busy);
             }
-            nap();
+            thread::sleep(TURN);
         }
         Ok(())
     }

@@ -100,3 +100,26 @@ fn a_store_from_a_newer_release_is_refused() {
     );
     assert!(files(store.path()) == before);
 }
+
+#[test]
+fn a_damaged_or_stale_layer_is_found_and_written_again() {
+    let store = tempfile::tempdir().unwrap();
+    let (runtime, stage) = (open(store.path()), store.path().join("stage"));
+    let ids = runtime.deposit_many(["kept", "gone"].map(|it| note(it).floor(0.5))).unwrap();
+    runtime.sync_stage().unwrap();
+    let layer = stage.join("cortex_protected.usda");
+    let stale = fs::read(&layer).unwrap();
+    runtime.forget(ids[1]).unwrap();
+    let sound = files(&stage);
+    let harms: [&dyn Fn(); 3] = [
+        &|| flip_within(&layer, b"kept"),
+        &|| change(&layer, |bytes| bytes.truncate(bytes.len() - 9)),
+        &|| fs::write(&layer, &stale).unwrap(),
+    ];
+    for harm in harms {
+        harm();
+        assert_eq!(quiet().doctor(store.path()).unwrap().worst(), Severity::Warning);
+        runtime.sync_stage().unwrap();
+        assert!(files(&stage) == sound);
+    }
+}

@@ -1,8 +1,13 @@
 //! What is forgotten is in no file.
 
-use std::io::Write;
+use std::{
+    fs,
+    io::Write,
+    sync::{Barrier, Once},
+    thread,
+};
 
-use cortexel::{Forgetting, ManualClock, NewMemory, Runtime, Severity, Signals};
+use cortexel::{Forgetting, ManualClock, NewMemory, PlayOptions, Runtime, Severity, Signals};
 
 use crate::{
     HOUR, MANY, START, assert_no_worse_than,
@@ -122,4 +127,94 @@ fn a_twin_that_was_not_asked_for_stays_and_is_named() {
     assert_eq!(runtime.forget(ids[0]).unwrap().also_in, [ids[1]]);
     assert_eq!(runtime.memory_count().unwrap(), 2);
     assert!(runtime.forget(ids[0]).is_err());
+}
+
+#[test]
+fn a_session_that_goes_on_can_be_forgotten_again() {
+    let store = tempfile::tempdir().unwrap();
+    let runtime = open(store.path());
+    for text in ["the first dragon", "the second dragon"] {
+        runtime.observe("monday", Some(text), Signals::default()).unwrap();
+        runtime.forget(Forgetting::Session("monday")).unwrap();
+        assert!(holders(&files(store.path()), b"dragon").is_empty(), "{text}");
+    }
+    assert_eq!(replayed_hash(store.path()), runtime.state_hash().unwrap());
+}
+
+#[test]
+fn a_damaged_layer_and_what_a_kill_left_are_erased_too() {
+    let store = tempfile::tempdir().unwrap();
+    let runtime = open(store.path());
+    let id = runtime.deposit(note("the dragon").floor(0.9)).unwrap();
+    runtime.sync_stage().unwrap();
+    fs::create_dir(store.path().join("cache")).unwrap();
+    for name in [
+        "stage/cortex_protected.usda",
+        "stage/cortex_2026_05_30_001.usda",
+        "stage/cortex_protected.usda.cortexel-partial",
+        "cache/.tmpAbC123.vectors",
+        "store.db-draft-AbC123",
+    ] {
+        fs::write(store.path().join(name), "the dragon").unwrap();
+    }
+    fs::write(store.path().join("stage/cortex_notes.usda"), "#usda 1.0").unwrap();
+    runtime.forget(id).unwrap();
+    assert_eq!(holders(&files(store.path()), b"dragon"), [""; 0].map(std::path::PathBuf::from));
+    assert!(store.path().join("stage/cortex_notes.usda").exists());
+}
+
+#[test]
+fn others_write_while_an_erasure_waits_for_a_reader() {
+    let store = tempfile::tempdir().unwrap();
+    let (forgetter, writer) = (open(store.path()), open(store.path()));
+    let id = forgetter.deposit(note("the dragon")).unwrap();
+    let (reader, once) = (Barrier::new(2), Once::new());
+    thread::scope(|scope| {
+        // A replay holds one read transaction, and this one pauses in it.
+        scope.spawn(|| {
+            let pause = |progress: cortexel::Progress| {
+                if progress.stage == "replaying" {
+                    once.call_once(|| (0..2).for_each(|_| drop(reader.wait())));
+                }
+            };
+            let options = PlayOptions { progress: Some(&pause), ..Default::default() };
+            quiet().in_memory().unwrap().replay(&[store.path()], &options).unwrap();
+        });
+        reader.wait();
+        let forgetting = scope.spawn(|| forgetter.forget(id));
+        while writer.memory_count().unwrap() > 0 {
+            thread::yield_now();
+        }
+        let written = (0..50).try_for_each(|_| writer.deposit(note("meanwhile")).map(drop));
+        let was_waiting = !forgetting.is_finished();
+        reader.wait();
+        assert!(written.is_ok() && was_waiting);
+        forgetting.join().unwrap().unwrap();
+    });
+    assert!(holders(&files(store.path()), b"dragon").is_empty());
+}
+
+#[test]
+fn replaying_another_store_brings_nothing_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let [theirs, ours, stage] = ["theirs", "ours", "a.usda"].map(|it| folder.path().join(it));
+    let source = open(&theirs);
+    source.observe("monday", Some("the dragon"), Signals::default()).unwrap();
+    source.export(&stage, true).unwrap();
+
+    // Something new comes first, so the replay does not pass over the rest as known.
+    let other = quiet().record(folder.path().join("a.jsonl")).in_memory().unwrap();
+    other.deposit(note("news")).unwrap();
+    other.replay(&[&theirs], &PlayOptions::default()).unwrap();
+    let id = Runtime::session_id("monday");
+    let info = cortexel::core::SessionInfo { title: "A dragon".into(), ..Default::default() };
+    let describe = cortexel::Envelope::new(other.now(), cortexel::core::Describe { id });
+    other.submit(describe.with(info)).unwrap();
+
+    let runtime = open(&ours);
+    runtime.load_stage(&stage).unwrap();
+    runtime.forget(Forgetting::Session("monday")).unwrap();
+    runtime.replay(&[folder.path().join("a.jsonl")], &PlayOptions::default()).unwrap();
+    assert_eq!(runtime.memory_count().unwrap(), 1);
+    assert!(holders(&files(&ours), b"dragon").is_empty());
 }

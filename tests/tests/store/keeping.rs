@@ -197,3 +197,44 @@ fn nothing_in_a_store_is_open_to_others() {
         assert!(file.len() == 0 || file.permissions().mode() & 0o077 == 0, "{entry:?}");
     }
 }
+
+#[test]
+fn a_history_that_starts_from_a_stage_does_not_overwrite_a_world_in_use() {
+    let folder = tempfile::tempdir().unwrap();
+    let [store, stage] = ["store", "a.usda"].map(|name| folder.path().join(name));
+    let [theirs, ours] = ["theirs", "ours"].map(|text| {
+        let runtime = quiet().in_memory().unwrap();
+        runtime.deposit(note(text)).unwrap();
+        runtime
+    });
+    theirs.export(&stage, true).unwrap();
+    open(&store).load_stage(&stage).unwrap();
+    let hash = ours.state_hash().unwrap();
+    let error = ours.replay(&[&store], &PlayOptions::default()).unwrap_err();
+    assert!(error.to_string().contains("`import`"), "{error}");
+    assert_eq!(ours.state_hash().unwrap(), hash);
+}
+
+#[test]
+fn no_one_elses_file_is_replaced_and_no_copy_is_made_inside_the_store() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    fs::create_dir(at("stage")).unwrap();
+    for name in ["stage/cortex_root.usda", "notes.md"] {
+        fs::write(at(name), "# Memories\n").unwrap();
+    }
+    let before = crate::files(folder.path());
+    assert!(quiet().open(folder.path()).is_err());
+    assert!(quiet().in_memory().unwrap().export_markdown(at("notes.md"), false).is_err());
+    assert!(crate::files(folder.path()) == before);
+
+    let runtime = open(&at("store"));
+    assert!(runtime.export(at("stage/../store/a.usda"), true).is_err());
+    assert!(runtime.export_markdown(at("store/a.md"), true).is_err());
+    for _ in 0..2 {
+        runtime.export_markdown(at("store/../a.md"), true).unwrap();
+    }
+    runtime.deposit(note("protected").floor(0.5)).unwrap();
+    runtime.backup(at("store/../copy")).unwrap();
+    assert_no_worse_than(Severity::Ok, &at("copy"));
+}

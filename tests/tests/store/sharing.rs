@@ -123,3 +123,42 @@ fn an_input_that_panics_or_cannot_be_read_back_never_reaches_the_journal() {
     runtime.deposit(note("after")).unwrap();
     assert_eq!(quiet().plugins(tally).open(store.path()).unwrap().memory_count().unwrap(), 2);
 }
+
+#[test]
+fn forgetting_compacting_sleeping_and_closing_at_once_lose_nothing() {
+    let store = tempfile::tempdir().unwrap();
+    let (path, shared) = (store.path(), open(store.path()));
+    fill(&shared, crate::MANY - 160);
+    let work = |runtime: &cortexel::Runtime, worker: usize, round: usize| {
+        let texts = ["kept", "gone"].map(|fate| format!("{fate} by {worker} in {round}"));
+        let ids = runtime.deposit_many(texts.each_ref().map(|it| note(it).floor(0.5))).unwrap();
+        match (worker + round) % 4 {
+            0 => drop(runtime.compact().unwrap()),
+            1 => drop(runtime.run_sleep_pass().unwrap()),
+            2 => runtime.checkpoint().unwrap(),
+            _ => runtime.sync_stage().unwrap(),
+        }
+        runtime.forget(ids[1]).unwrap();
+        assert_eq!(runtime.query(vector(&texts[0]).as_slice(), 1).unwrap()[0].id, ids[0]);
+    };
+    std::thread::scope(|scope| {
+        for worker in 0..6 {
+            let (work, shared) = (&work, &shared);
+            scope.spawn(move || {
+                for round in 0..4 {
+                    if worker < 3 {
+                        work(shared, worker, round);
+                    } else {
+                        let own = open(path);
+                        work(&own, worker, round);
+                        own.close().unwrap();
+                    }
+                }
+            });
+        }
+    });
+    assert!(crate::holders(&crate::files(path), b"gone by").is_empty());
+    assert_eq!(shared.memory_count().unwrap(), (crate::MANY - 160 + 24) as u64);
+    assert_eq!(replayed_hash(path), shared.state_hash().unwrap());
+    assert_no_worse_than(Severity::Ok, path);
+}

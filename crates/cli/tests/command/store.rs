@@ -53,7 +53,7 @@ fn a_day_of_everyday_commands() {
         (&key["protected_floor"], &key["details"]["links"][0]["target"]),
         (&json!(0.9), &fog["id"])
     );
-    assert_eq!(run(&["recall", "where is the fog cached?"])[0]["id"], fog["id"]);
+    assert_eq!(run(&["recall", "where is the fog cached?", "--everywhere"])[0]["id"], fog["id"]);
     assert_eq!(column(&run(&["list"]), "id"), [&fog["id"], &key["id"]]);
     assert_eq!(column(&run(&["list", "--tag", "farm"]), "id"), [&fog["id"]]);
     assert_eq!(run(&["unpin", key["id"].as_str().unwrap()])["protected_floor"], 0.0);
@@ -173,4 +173,106 @@ fn strict_turns_a_warning_into_a_failure() {
     assert_eq!((doctor(&[]), doctor(&["--strict"])), (0, 1));
     on_store(here, &["sleep"]);
     assert_eq!(doctor(&["--strict"]), 0);
+}
+
+#[test]
+fn a_quotation_and_a_summary_go_with_the_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let (here, mut session) = (folder.path(), Transcript::new("aaaa", "/show/alley"));
+    let quoted = "The client for the harbour sequence is Wyvernhall";
+    session.prompt(&format!("From now on, name every output of this show as follows.\n{quoted}."));
+    session.tool("Bash", json!({"command": format!("git commit -m '{quoted}'")}), Ok(""));
+    session.failing_render();
+    let title = json!({"type": "ai-title", "sessionId": "aaaa", "aiTitle": "Wyvernhall naming"});
+    session.lines.push(title.to_string());
+    session.save(here.join("a.jsonl"));
+    on_store(here, &["replay", "a.jsonl"]);
+    let store = here.join("store");
+    assert!(is_in_a_file(&store, "Wyvernhall naming"));
+    on_store(here, &["forget", on_store(here, &["list"])[0]["id"].as_str().unwrap()]);
+    assert!(!is_in_a_file(&store, "Wyvernhall") && is_in_a_file(&store, "husk alley.usd"));
+}
+
+#[test]
+fn a_transcript_that_grows_after_it_was_forgotten_can_be_forgotten_again() {
+    for what in [["forget", "--session", "aaaa"], ["forget", "--scope", "/show/alley"]] {
+        let folder = tempfile::tempdir().unwrap();
+        let (here, mut session) = (folder.path(), session());
+        for _ in 0..2 {
+            session.tool("Bash", json!({"command": "ls Wyvernhall"}), Ok(""));
+            session.save(here.join("a.jsonl"));
+            on_store(here, &["replay", "a.jsonl"]);
+            on_store(here, &what);
+            on_store(here, &["replay", "a.jsonl"]);
+            for text in ["Wyvernhall", "/show/alley"] {
+                assert!(!is_in_a_file(&here.join("store"), text), "{what:?}");
+            }
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_protected_store_can_be_read_and_is_left_as_it_is() {
+    use std::{
+        os::unix::fs::{MetadataExt, PermissionsExt},
+        process::Command,
+    };
+
+    for (protected, mode) in [("a store?", 0o500), ("a store?/store.db", 0o400)] {
+        let folder = tempfile::tempdir().unwrap();
+        let here = folder.path();
+        let run = |arguments: &[&str]| {
+            // Root may write anywhere, unless it gives that up.
+            let is_root = here.metadata().unwrap().uid() == 0;
+            let mut command = Command::new(if is_root { "setpriv" } else { "env" });
+            command.args(is_root.then_some("--bounding-set=-dac_override"));
+            command.arg(env!("CARGO_BIN_EXE_cortexel")).args(["--store", "a store?"]);
+            let output = command.args(arguments).current_dir(here).output().unwrap();
+            (
+                output.status.success(),
+                String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+            )
+        };
+        run(&["remember", "Deliver in ACEScg", "--tier", "show"]);
+        let protect =
+            |mode| fs::set_permissions(here.join(protected), fs::Permissions::from_mode(mode));
+        protect(mode).unwrap();
+        let count = || fs::read_dir(here.join("a store?")).unwrap().count();
+        let before = count();
+        for (arguments, succeeds, word) in [
+            (&["list"][..], true, "ACEScg"),
+            (&["replay", "a store?"], true, "ACEScg"),
+            (&["doctor", "--strict"], true, "checksum"),
+            (&["backup", "copy"], true, "1 memory"),
+            (&["remember", "more"], false, "write-protected"),
+        ] {
+            let (status, text) = run(arguments);
+            assert!(status == succeeds && text.contains(word), "{arguments:?}: {text}");
+        }
+        assert_eq!(count(), before);
+        protect(0o700).unwrap();
+    }
+}
+
+#[test]
+fn recall_looks_in_this_project_and_in_global_memories() {
+    let folder = tempfile::tempdir().unwrap();
+    let (alley, store) = (folder.path().join("alley"), folder.path().join("store"));
+    fs::create_dir_all(alley.join("lighting")).unwrap();
+    let run = |place: &Path, arguments: &[&str]| {
+        crate::json(place, &[arguments, &["--store", store.to_str().unwrap()]].concat())
+    };
+    let local = run(&alley, &["remember", "The fog is thin", "--scope", "."]);
+    run(&alley, &["remember", "Fog caches go on the farm"]);
+    run(&alley, &["remember", "The fog is orange", "--scope", "/elsewhere"]);
+    run(&alley, &["update", local["id"].as_str().unwrap(), "The fog is thick"]);
+
+    let found = |place: &Path| json!(column(&run(place, &["recall", "fog"]), "payload"));
+    assert_eq!(
+        found(&alley.join("lighting")),
+        json!(["The fog is thick", "Fog caches go on the farm"])
+    );
+    assert_eq!(found(folder.path()), json!(["Fog caches go on the farm"]));
+    assert_eq!(run(&alley, &["list", "--superseded"]).as_array().unwrap().len(), 4);
 }

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use cortexel_core::{Configure, Envelope, Ids, InputError, Time};
+use bevy_ecs::prelude::*;
+use cortexel_core::{Configure, Envelope, Erased, Id, Ids, InputError, Restore, Time};
+use cortexel_memory::Deposited;
+use foldhash::HashSet;
 
 use super::Feed;
 use crate::{
@@ -20,6 +23,15 @@ pub(super) struct Recorded<'a> {
     reader: Reader,
     /// The next input, with its line or sequence number.
     head: Option<(Envelope, u64)>,
+    /// What the world had erased before this began, and must not get back.
+    erased: HashSet<Id>,
+    /// The memories that it had, which a [`Restore`] would set back unchecked.
+    memories: HashSet<Id>,
+}
+
+fn ids_with<C: Component>(world: &World) -> HashSet<Id> {
+    let query = world.try_query_filtered::<&Id, With<C>>();
+    query.map(|mut query| query.iter(world).copied().collect()).unwrap_or_default()
 }
 
 impl<'a> Recorded<'a> {
@@ -37,7 +49,10 @@ impl<'a> Recorded<'a> {
         } else {
             Reader::Recording(runtime.read(|world| RecordingReader::open(path, world))??.into())
         };
-        let mut this = Self { runtime, path: path.to_owned(), reader, head: None };
+        let (erased, memories) =
+            runtime.read(|world| (ids_with::<Erased>(world), ids_with::<Deposited>(world)))?;
+        let mut this =
+            Self { runtime, path: path.to_owned(), reader, head: None, erased, memories };
         this.read_head(skipped)?;
         if !is_empty {
             this.skip_what_the_world_has(skipped)?;
@@ -63,10 +78,18 @@ impl<'a> Recorded<'a> {
         Ok(())
     }
 
+    /// The world refuses a second deposit itself, but not every input that brings words.
+    fn would_undo(&self, input: &Envelope) -> bool {
+        input.input.any_subject().is_some_and(|id| match input.body::<Restore>() {
+            Some(_) => self.erased.contains(&id) || self.memories.contains(&id),
+            None => self.erased.contains(&id) && !input.context.content.is_empty(),
+        })
+    }
+
     /// Attention and sleep have no id for the world to refuse a second time, so a start that it
     /// has had before is passed over whole, up to the first entity that is new to it.
     fn skip_what_the_world_has(&mut self, skipped: &mut Vec<Skipped>) -> Result<()> {
-        let (mut opening, mut is_known) = (Vec::new(), false);
+        let (mut opening, mut is_known) = (Vec::<Envelope>::new(), false);
         while let Some((input, _)) = &self.head {
             match input.input.any_subject() {
                 Some(id) if self.runtime.read(|world| id.entity(world).is_none())? => break,
@@ -78,6 +101,13 @@ impl<'a> Recorded<'a> {
         }
         if is_known {
             Ok(())
+        } else if opening.iter().any(|input| input.body::<Restore>().is_some()) {
+            // It would replace the world's clock, its count of deposits and its dimension.
+            Err(Error::Invalid(format!(
+                "{} starts from a stage, so it replays only into an empty world; export it and \
+                 use `import`",
+                self.path.display()
+            )))
         } else {
             self.runtime.shared.write(|writer| writer.offer_recorded(opening).map(drop))
         }
@@ -98,7 +128,7 @@ impl Feed for Recorded<'_> {
         {
             if input.context.time > latest {
                 skipped.push(Skipped::new(&self.path, line, Error::Future(input.context.time)));
-            } else {
+            } else if !self.would_undo(&input) {
                 inputs.push(input);
                 lines.push(line);
             }

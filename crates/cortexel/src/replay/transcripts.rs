@@ -215,6 +215,28 @@ impl<'a> Transcripts<'a> {
         id
     }
 
+    /// A forgotten session that goes on gets its name back, so that it can be forgotten again.
+    fn names_for<'e>(
+        &self,
+        world: &World,
+        added: impl Iterator<Item = &'e Event>,
+    ) -> Vec<Envelope> {
+        let mut seen = HashSet::default();
+        let name = |event: &Event| {
+            let session = &self.reading.sessions[event.session];
+            let id = Id::from_u128(session.key);
+            id.get::<SessionInfo>(world).is_none().then(|| {
+                let info = SessionInfo {
+                    name: session.name.clone(),
+                    project: session.project.clone().unwrap_or_default(),
+                    ..SessionInfo::default()
+                };
+                Envelope::new(time_of(event), Describe { id }).with(info)
+            })
+        };
+        added.filter(|event| seen.insert(event.session)).filter_map(name).collect()
+    }
+
     /// Introduces a sub-agent after its ancestors, or with `None` the session's own agent.
     fn introduce_agent(
         &mut self,
@@ -305,6 +327,9 @@ impl Feed for Transcripts<'_> {
                 let refusals = writer.offer(std::mem::take(&mut self.inputs))?;
                 if refusals.len() < origins.len() {
                     self.last_added = events.last().map(time_of);
+                    let refused: HashSet<_> = refusals.iter().map(|&(at, _)| at).collect();
+                    let added = origins.iter().enumerate().filter(|(at, _)| !refused.contains(at));
+                    writer.offer_recorded(self.names_for(writer.world(), added.map(|it| *it.1)))?;
                 }
                 let news =
                     refusals.iter().filter(|(_, it)| !matches!(it, InputError::Duplicate(_)));

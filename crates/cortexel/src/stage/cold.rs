@@ -10,13 +10,22 @@ use super::{
     folder::{self, Batch, ROOT},
     gather::Gathered,
     layers::{self, Layer},
-    render::Renderer,
+    render::{Renderer, Sink},
 };
 use crate::{Error, Result};
 
+/// How to tell that a layer on disk is up to date.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compare {
+    /// By the fingerprint at its start.
+    Stamps,
+    /// By all of it, which also finds damage and edits.
+    Bytes,
+}
+
 /// Writes the protected and dated layers that changed, and `cortex_root.usda` over them. Once it
 /// returns, no layer of ours in `folder` holds a memory that the world does not.
-pub(crate) fn sync_cold_tier(world: &World, folder: &Path) -> Result<()> {
+pub(crate) fn sync_cold_tier(world: &World, folder: &Path, compare: Compare) -> Result<()> {
     let gathered = Gathered::cold_tier(world)?;
     let renderer = Renderer { gathered: &gathered, pool: None };
     fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
@@ -25,7 +34,8 @@ pub(crate) fn sync_cold_tier(world: &World, folder: &Path) -> Result<()> {
     for layer in layers::sublayers(&gathered.entities) {
         let path = folder.join(format!("{}.usda", layer.name));
         let stamp = folder::stamp(&layer.name, Some(&fingerprint(&gathered, &layer)));
-        if !folder::opens_with(&path, &stamp) {
+        let is_whole = || has_text(&path, |sink| renderer.sublayer(&layer, stamp.clone(), sink));
+        if !folder::opens_with(&path, &stamp) || (compare == Compare::Bytes && !is_whole()) {
             batch.write(&path, |sink| renderer.sublayer(&layer, stamp, sink))?;
         }
         assets.push(format!("./{}.usda", layer.name));
@@ -33,17 +43,28 @@ pub(crate) fn sync_cold_tier(world: &World, folder: &Path) -> Result<()> {
     }
     let root = renderer.root(folder::stamp(ROOT, None), &assets, &[])?;
     let path = folder.join("cortex_root.usda");
-    if !fs::read(&path).is_ok_and(|found| found == root.as_bytes()) {
+    if !has_text(&path, |sink| sink(&root)) {
         batch.write(&path, |sink| sink(&root))?;
     }
     files.push(path);
 
-    let changed = batch.commit()? | folder::remove_others(folder, &files)?;
+    // By name too: a layer that has lost its stamp may still hold what was forgotten.
+    let changed = batch.commit()? | folder::remove_others(folder, &files, layers::is_cold)?;
     if changed && cfg!(unix) {
         let synced = fs::File::open(folder).and_then(|folder| folder.sync_all());
         synced.map_err(Error::io("write", folder))?;
     }
     Ok(())
+}
+
+fn has_text(path: &Path, render: impl FnOnce(Sink) -> Result<()>) -> bool {
+    let Ok(found) = fs::read(path) else { return false };
+    let mut rest = Some(found.as_slice());
+    let rendered = render(&mut |text| {
+        rest = rest.and_then(|rest| rest.strip_prefix(text.as_bytes()));
+        Ok(())
+    });
+    rendered.is_ok() && rest.is_some_and(<[u8]>::is_empty)
 }
 
 /// Covers all that the layer's text follows from.

@@ -38,6 +38,7 @@ impl Runtime {
     /// leaves any other file alone.
     pub fn export(&self, path: impl AsRef<Path>, personal: bool) -> Result<Exported> {
         let path = path.as_ref();
+        self.require_outside_the_store(path)?;
         let folder_name = folder_name(path)?;
         let folder = path.with_file_name(&folder_name);
         let (gathered, total) = self.read(|world| {
@@ -52,8 +53,9 @@ impl Runtime {
 
         let file = |layer: &Layer| folder.join(format!("{}.usda", layer.name));
         let all = || sublayers.iter().chain(&vectors);
-        folder::require_ours(path, ROOT)?;
-        all().try_for_each(|layer| folder::require_ours(&file(layer), &layer.name))?;
+        folder::require_ours(path, &folder::mark(ROOT))?;
+        all()
+            .try_for_each(|layer| folder::require_ours(&file(layer), &folder::mark(&layer.name)))?;
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
 
         let mut batch = Batch::new(false);
@@ -73,7 +75,7 @@ impl Runtime {
         batch.commit()?;
 
         let files: Vec<_> = [path.to_owned()].into_iter().chain(all().map(file)).collect();
-        folder::remove_others(&folder, &files)?;
+        folder::remove_others(&folder, &files, |_| false)?;
         Ok(Exported {
             memories: gathered.entities.iter().filter(|it| it.kind == MEMORY).count() as u64,
             entities: gathered.entities.len() as u64,

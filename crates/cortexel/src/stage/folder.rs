@@ -22,7 +22,7 @@ pub(super) fn stamp(name: &str, fingerprint: Option<&str>) -> String {
     format!("customLayerData = {{ {}{} }}", mark(name), fingerprint.unwrap_or_default())
 }
 
-fn mark(name: &str) -> String {
+pub(super) fn mark(name: &str) -> String {
     format!("string cortexelLayer = {}", quoted(name))
 }
 
@@ -33,10 +33,10 @@ pub(super) fn opens_with(path: &Path, text: &str) -> bool {
     read.is_ok() && String::from_utf8_lossy(&start).contains(text)
 }
 
-/// Refuses to replace a file unless it is empty or is our layer `name`.
-pub(super) fn require_ours(path: &Path, name: &str) -> Result<()> {
+/// Refuses to replace a file unless it is empty or has our `mark` near its start.
+pub(crate) fn require_ours(path: &Path, mark: &str) -> Result<()> {
     let Ok(found) = fs::metadata(path) else { return Ok(()) };
-    if found.is_file() && (found.len() == 0 || opens_with(path, &mark(name))) {
+    if found.is_file() && (found.len() == 0 || opens_with(path, mark)) {
         return Ok(());
     }
     let path = path.display();
@@ -44,8 +44,12 @@ pub(super) fn require_ours(path: &Path, name: &str) -> Result<()> {
 }
 
 /// Removes our layers that are not among `wanted`, and what a crash left half written. Returns
-/// whether there were any.
-pub(super) fn remove_others(folder: &Path, wanted: &[PathBuf]) -> Result<bool> {
+/// whether there were any. A layer is ours by its stamp, or if its name `is_reserved`.
+pub(super) fn remove_others(
+    folder: &Path,
+    wanted: &[PathBuf],
+    is_reserved: fn(&str) -> bool,
+) -> Result<bool> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
         entries => entries.map_err(Error::io("read", folder))?,
@@ -54,7 +58,10 @@ pub(super) fn remove_others(folder: &Path, wanted: &[PathBuf]) -> Result<bool> {
     for entry in entries {
         let path = entry.map_err(Error::io("read", folder))?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_ours = || name.strip_suffix(".usda").is_some_and(|it| opens_with(&path, &mark(it)));
+        let is_ours = || {
+            name.strip_suffix(".usda")
+                .is_some_and(|it| is_reserved(it) || opens_with(&path, &mark(it)))
+        };
         if name.ends_with(TEMPORARY) || (!wanted.contains(&path) && is_ours()) {
             fs::remove_file(&path).map_err(Error::io("remove", &path))?;
             removed = true;

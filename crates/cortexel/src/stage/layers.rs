@@ -52,6 +52,13 @@ impl Place {
     }
 }
 
+/// Whether `name` is that of a protected or dated layer.
+pub(super) fn is_cold(name: &str) -> bool {
+    let is_date =
+        |it: &str| it.len() >= 10 && it.bytes().all(|it| it.is_ascii_digit() || it == b'_');
+    name == Place::Protected.name() || name.strip_prefix("cortex_").is_some_and(is_date)
+}
+
 /// One file to write.
 pub(super) struct Layer<'a> {
     /// Without `.usda`.

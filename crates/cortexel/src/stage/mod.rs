@@ -18,9 +18,12 @@ mod schema;
 mod shape;
 mod vocabulary;
 
-pub(crate) use cold::sync_cold_tier;
 pub use export::Exported;
 pub use schema::UsdSchema;
+pub(crate) use {
+    cold::{Compare, sync_cold_tier},
+    folder::require_ours,
+};
 
 /// The version of the stage's layout. A stage of a later one is refused.
 const FORMAT_VERSION: i128 = 1;

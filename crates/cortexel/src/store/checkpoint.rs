@@ -18,7 +18,11 @@ use super::{
     RULES, Store,
     load::{Contents, Loader, search_in},
 };
-use crate::{Error, Result, runtime::Shared, stage};
+use crate::{
+    Error, Result,
+    runtime::Shared,
+    stage::{self, Compare},
+};
 
 /// A snapshot costs time in proportion to the world, so it waits for inputs in proportion too.
 fn is_worth_a_snapshot(inputs: u64, entities: usize, is_closing: bool) -> bool {
@@ -155,7 +159,7 @@ impl Shared {
         } else if needs_snapshot {
             store.snapshot(&database)?;
         }
-        self.scrub(store, &database)
+        self.scrub(store, database)
     }
 
     pub(super) fn refresh_cache(&self, store: &Store, database: &Database) -> Result<()> {
@@ -169,26 +173,27 @@ impl Shared {
 
     /// Removes erased content from every file but the database, where it is already overwritten.
     /// The caller holds [`Task::Checkpoint`]. The debt is in the store, so a crash only delays it.
-    pub(super) fn scrub(&self, store: &Store, database: &Database) -> Result<()> {
+    pub(super) fn scrub(&self, store: &Store, mut database: Database) -> Result<()> {
         let due = database.state()?.scrub_due;
         if due > 0 {
-            store.folder.sweep_cache(database)?;
+            store.folder.sweep_cache(&database)?;
+            store.folder.remove_drafts()?;
             database.empty_log()?;
-            self.write_cold_tier(store)?;
+            self.write_cold_tier(store, Compare::Stamps)?;
             database.mark_scrubbed(due)?;
             // The cache is only an aid: the next checkpoint tries again.
-            self.refresh_cache(store, database)
+            self.refresh_cache(store, &database)
                 .unwrap_or_else(|error| tracing::warn!(%error, "the cache was not rebuilt"));
         }
         Ok(())
     }
 
     /// Brings the USD layers in line with the world, and reports the staged memories as written.
-    pub(crate) fn write_cold_tier(&self, store: &Store) -> Result<()> {
+    pub(crate) fn write_cold_tier(&self, store: &Store, compare: Compare) -> Result<()> {
         let (_lock, folder) = (store.folder.lock(Task::Stage)?, store.folder.create_stage()?);
         // The session is held so that only committed inputs reach the layers.
         let ids = store.read_committed(&self.engine, |world| {
-            stage::sync_cold_tier(world, &folder).map(|()| Consolidate::manifest(world))
+            stage::sync_cold_tier(world, &folder, compare).map(|()| Consolidate::manifest(world))
         })??;
         if ids.is_empty() {
             return Ok(());
@@ -206,7 +211,7 @@ impl Shared {
             (staged > 0).then(|| engine.world().resource::<SleepLedger>().passes)
         };
         if passes.is_some_and(|passes| store.upkeep.passes.swap(passes, SeqCst) != passes)
-            && let Err(error) = self.write_cold_tier(store)
+            && let Err(error) = self.write_cold_tier(store, Compare::Stamps)
         {
             tracing::warn!(%error, "the cold tier was not written");
         }
@@ -217,7 +222,7 @@ impl Shared {
         let Some(store) = &self.store else { return Ok(()) };
         if store.lookout.lock().state()?.scrub_due > 0 && store.is_writable()? {
             let _lock = store.folder.lock(Task::Checkpoint)?;
-            self.scrub(store, &store.connect_to_write()?)?;
+            self.scrub(store, store.connect_to_write()?)?;
         }
         if store.has_unsaved_segments() {
             store.upkeep.nudge();
@@ -277,7 +282,7 @@ impl Checkpointer {
         store.upkeep.nudge();
         let _ = self.0.join();
         let layers = if store.upkeep.has_written.load(SeqCst) {
-            shared.write_cold_tier(store)
+            shared.write_cold_tier(store, Compare::Stamps)
         } else {
             Ok(())
         };

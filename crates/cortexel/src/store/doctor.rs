@@ -147,12 +147,16 @@ impl Diagnosis {
             "none is unfinished",
         );
 
-        let stage = stage_fault(world, &folder.stage());
-        self.expect(
-            "stage",
-            stage.map(|it| (Warning, format!("{it}; `cortexel sleep` writes it again"))),
-            "it holds every cold and protected memory",
-        );
+        if folder.has_had_a_stage() || folder.stage().exists() {
+            let stage = stage_fault(world, &folder.stage());
+            self.expect(
+                "stage",
+                stage.map(|it| (Warning, format!("{it}; `cortexel sleep` writes it again"))),
+                "it holds the cold and protected memories, and no others",
+            );
+        } else {
+            self.note("stage", Severity::Ok, "not yet written");
+        }
 
         #[cfg(unix)]
         {
@@ -187,12 +191,15 @@ fn stage_fault(world: &World, folder: &Path) -> Option<String> {
                 let written = world.get::<Id>(memory).and_then(|id| id.get::<Record>(stage));
                 world.get::<Staged>(memory).is_none() && written == world.get(memory)
             };
-            cold.iter().filter(|&&memory| !is_there(memory)).count()
+            let ids = in_deposit_order(stage).filter_map(|memory| stage.get::<Id>(memory));
+            let strays = ids.filter(|id| id.get::<Record>(world).is_none()).count();
+            (cold.iter().filter(|&&memory| !is_there(memory)).count(), strays)
         })
     };
     match compare() {
-        Ok(0) => None,
-        Ok(absent) => Some(format!("it lacks {absent} of {} memories", cold.len())),
+        Ok((0, 0)) => None,
+        Ok((0, strays)) => Some(format!("it holds {strays} memories that the store does not")),
+        Ok((absent, _)) => Some(format!("it lacks {absent} of {} memories", cold.len())),
         Err(error) => Some(error.to_string()),
     }
 }

@@ -84,6 +84,7 @@ impl Store {
             Folder::create(path)?;
         }
         let folder = Folder::open(path, exclusive)?;
+        let access = if folder.is_write_protected() { Access::Read } else { access };
         let (database, lookout) = (folder.connect(access)?, folder.connect(Access::Read)?);
         let vocabulary = Vocabulary::of(engine.world());
         let loader = Loader {
@@ -120,6 +121,9 @@ impl Store {
 
     /// Why this process may not write to a store in this state.
     fn read_only_because(&self, state: &State) -> Option<String> {
+        if self.folder.is_write_protected() {
+            return Some(format!("{} is write-protected", self.folder.path().display()));
+        }
         if self.access == Access::Read {
             return Some("it was opened for reading".into());
         }

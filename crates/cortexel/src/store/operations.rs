@@ -9,7 +9,7 @@ use cortexel_store::{FORMAT, Task};
 use serde::Serialize;
 
 use super::Store;
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, stage::Compare};
 
 /// The store that is used when none is named: `cortexel/store` in the user's data directory.
 pub fn default_store() -> Result<PathBuf> {
@@ -78,11 +78,11 @@ impl Runtime {
     }
 
     /// Brings the store's USD layers up to date, which empties the consolidation manifest. A sleep
-    /// pass does this too, but does not fail if it cannot.
+    /// pass does this too, but does not fail if it cannot, and does not look for damaged layers.
     pub fn sync_stage(&self) -> Result<()> {
         let store = self.store()?;
         store.require_writable(&store.lookout.lock().state()?)?;
-        self.shared.write_cold_tier(store)
+        self.shared.write_cold_tier(store, Compare::Bytes)
     }
 
     /// Writes a snapshot, the cache and the USD layers now. Nothing is lost without it: it makes
@@ -90,17 +90,18 @@ impl Runtime {
     pub fn checkpoint(&self) -> Result<()> {
         let store = self.store()?;
         let (database, _lock) = (store.connect_to_write()?, store.folder.lock(Task::Checkpoint)?);
-        self.shared.write_cold_tier(store)?;
+        self.shared.write_cold_tier(store, Compare::Stamps)?;
         self.shared.refresh_cache(store, &database)?;
         store.snapshot(&database)?;
-        self.shared.scrub(store, &database)
+        self.shared.scrub(store, database)
     }
 
     /// Drops the journal up to now, and gives its space back. The world stays as it is; replaying
     /// the store starts from here.
     pub fn compact(&self) -> Result<Compacted> {
         let store = self.store()?;
-        let (database, _lock) = (store.connect_to_write()?, store.folder.lock(Task::Checkpoint)?);
+        let (mut database, _lock) =
+            (store.connect_to_write()?, store.folder.lock(Task::Checkpoint)?);
         let bytes_before = store.database_bytes();
         store.snapshot(&database)?;
         let inputs_dropped = database.compact()?;
@@ -111,21 +112,29 @@ impl Runtime {
     /// What is forgotten later stays in the copy.
     pub fn backup(&self, folder: impl AsRef<Path>) -> Result<()> {
         let (store, folder) = (self.store()?, folder.as_ref());
-        let target = std::path::absolute(folder).map_err(Error::io("write", folder))?;
-        let problem = if Self::is_store(folder) {
-            "already holds a store"
-        } else if target.starts_with(store.folder.path()) {
-            "is inside the store"
-        } else {
-            return Ok(store.folder.connect(cortexel_store::Access::Write)?.back_up(folder)?);
-        };
-        Err(Error::Invalid(format!("{} {problem}; name a new folder", folder.display())))
+        if Self::is_store(folder) {
+            let folder = folder.display();
+            return Err(Error::Invalid(format!(
+                "{folder} already holds a store; name a new folder"
+            )));
+        }
+        self.require_outside_the_store(folder)?;
+        Ok(store.folder.connect(cortexel_store::Access::Write)?.back_up(folder)?)
+    }
+
+    /// A copy inside the store would keep what is forgotten there.
+    pub(crate) fn require_outside_the_store(&self, copy: &Path) -> Result<()> {
+        if self.shared.store.as_ref().is_some_and(|store| store.folder.contains(copy)) {
+            let copy = copy.display();
+            return Err(Error::Invalid(format!("{copy} is inside the store; name another place")));
+        }
+        Ok(())
     }
 
     /// Returns once everything that was erased is in no file of the store.
     pub(crate) fn scrub(&self) -> Result<()> {
         let Some(store) = &self.shared.store else { return Ok(()) };
         let _lock = store.folder.lock(Task::Checkpoint)?;
-        self.shared.scrub(store, &store.connect_to_write()?)
+        self.shared.scrub(store, store.connect_to_write()?)
     }
 }

@@ -1,22 +1,20 @@
 //! Forgetting: works out which entities hold some words, while the words are still there.
 
-use aho_corasick::AhoCorasick;
+mod traces;
+mod words;
+
 use bevy_ecs::prelude::*;
-use cortexel_cognition::{Observation, Prompt};
+use cortexel_cognition::Prompt;
 use cortexel_core::{
-    ActsFor, AgentInfo, Describe, Envelope, Id, InSession, InputError, SessionEvents, SessionInfo,
-    SubAgentOf, ToolError, ToolTarget,
+    ActsFor, Describe, Envelope, Id, InputError, SessionEvents, SessionInfo, SubAgentOf, ToolError,
+    ToolTarget,
 };
-use cortexel_memory::{Deposited, Forget, Record, in_deposit_order};
-use foldhash::{HashMap, HashSet};
+use cortexel_memory::{Forget, Record, in_deposit_order};
+use foldhash::HashSet;
 use serde::Serialize;
 
+use self::traces::Search;
 use crate::{Error, Result, Runtime};
-
-/// Excerpts are cut short, so a text is looked for by this many characters of its start.
-const NEEDLE_CHARS: usize = 48;
-/// A shorter text, such as "no", stands in much that has nothing to do with it.
-const SHORTEST_NEEDLE: usize = 8;
 
 /// What to forget. An [`Id`] converts into one.
 #[derive(Clone, Copy, Debug)]
@@ -84,10 +82,6 @@ fn each<C: Component>(world: &World) -> Vec<(Entity, &C)> {
     world.try_query::<(Entity, &C)>().map_or_else(Vec::new, |mut query| query.iter(world).collect())
 }
 
-fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 impl Plan {
     fn of(world: &World, what: Forgetting) -> Result<Self> {
         let is_chosen = |session: Option<&str>, scope: Option<&str>| match what {
@@ -117,10 +111,10 @@ impl Plan {
 
         let mut traces: HashSet<_> =
             sessions.iter().flat_map(|&(session, _)| with_its_events(world, session)).collect();
-        let words = Words::of(world, &memories)?;
+        let search = Search::of(world, &memories)?;
         let mut retitled = Vec::new();
         for (session, info) in each::<SessionInfo>(world) {
-            if words.are_in_title(info) && traces.insert(session) {
+            if search.finds_in_title(info) && traces.insert(session) {
                 retitled.extend(
                     world
                         .get(session)
@@ -128,7 +122,7 @@ impl Plan {
                 );
             }
         }
-        traces.extend(words.holders(world));
+        traces.extend(search.holders(world));
 
         let ids = |entities: &mut dyn Iterator<Item = Entity>| {
             Vec::from_iter(entities.filter_map(|it| world.get::<Id>(it).copied()))
@@ -137,7 +131,7 @@ impl Plan {
         traces.sort_unstable();
         retitled.sort_unstable_by_key(|&(id, _)| id);
         let repeats = |&other: &Entity| {
-            world.get::<Record>(other).is_some_and(|it| words.are_in(&it.payload))
+            world.get::<Record>(other).is_some_and(|it| search.words.are_in(&it.payload))
         };
         let also_in = ids(&mut others.into_iter().filter(repeats));
         Ok(Self {
@@ -171,73 +165,4 @@ fn with_its_events(world: &World, session: Entity) -> Vec<Entity> {
         );
     }
     found
-}
-
-/// The texts of the memories being forgotten.
-struct Words<'a> {
-    needles: AhoCorasick,
-    /// Each text with the bits of its time, by the name of its session.
-    by_session: HashMap<&'a str, Vec<(u64, String)>>,
-}
-
-impl<'a> Words<'a> {
-    fn of(world: &'a World, memories: &[Entity]) -> Result<Self> {
-        let (mut needles, mut by_session) = (Vec::new(), HashMap::<_, Vec<_>>::default());
-        for (record, deposited) in memories
-            .iter()
-            .filter_map(|&it| Some((world.get::<Record>(it)?, world.get::<Deposited>(it)?)))
-        {
-            let text = on_one_line(&record.payload);
-            needles.push(text.chars().take(NEEDLE_CHARS).collect::<String>());
-            if let Some(session) = &record.session {
-                by_session
-                    .entry(session.as_str())
-                    .or_default()
-                    .push((deposited.created.unix().to_bits(), text));
-            }
-        }
-        by_session.values_mut().for_each(|texts| texts.sort_unstable());
-        needles.retain(|needle| needle.len() >= SHORTEST_NEEDLE);
-        let needles =
-            AhoCorasick::new(needles).map_err(|error| Error::Invalid(error.to_string()))?;
-        Ok(Self { needles, by_session })
-    }
-
-    fn are_in(&self, text: &str) -> bool {
-        self.needles.is_match(text)
-            || (text.contains(['\n', '\t', '\r']) || text.contains("  "))
-                && self.needles.is_match(&on_one_line(text))
-    }
-
-    /// A title may be the start of a prompt, and shorter than any needle.
-    fn are_in_title(&self, info: &SessionInfo) -> bool {
-        let title = on_one_line(info.title.trim_end_matches(['…', '.']));
-        let texts = self.by_session.get(info.name.as_str()).into_iter().flatten();
-        self.are_in(&title)
-            || !title.is_empty() && texts.into_iter().any(|(_, text)| text.contains(&title))
-    }
-
-    /// The prompts, calls and agents that hold these words, or from which they were taken.
-    fn holders(&self, world: &World) -> Vec<Entity> {
-        let gave_a_memory = |turn: Entity| {
-            let info = world.get::<SessionInfo>(world.get::<InSession>(turn)?.0)?;
-            let time = world.get::<Observation>(turn)?.time.unix().to_bits();
-            self.by_session.get(info.name.as_str())?.binary_search_by_key(&time, |it| it.0).ok()
-        };
-        let mut found = Vec::new();
-        let mut look = |entity, holds: bool| found.extend(holds.then_some(entity));
-        each::<Prompt>(world).into_iter().for_each(|(turn, it)| {
-            look(turn, self.are_in(&it.text) || gave_a_memory(turn).is_some())
-        });
-        each::<ToolTarget>(world)
-            .into_iter()
-            .for_each(|(call, it)| look(call, self.are_in(&it.target)));
-        each::<ToolError>(world)
-            .into_iter()
-            .for_each(|(call, it)| look(call, self.are_in(&it.excerpt)));
-        each::<AgentInfo>(world)
-            .into_iter()
-            .for_each(|(agent, it)| look(agent, self.are_in(&it.name)));
-        found
-    }
 }

@@ -1,0 +1,81 @@
+//! Finds the prompts, calls, agents and titles that hold the words of some memories.
+
+use bevy_ecs::prelude::*;
+use cortexel_cognition::{Observation, Prompt};
+use cortexel_core::{AgentInfo, InSession, SessionInfo, ToolError, ToolTarget};
+use cortexel_memory::{Deposited, Record};
+use foldhash::{HashMap, HashSet};
+
+use super::{
+    each,
+    words::{Words, plain, words},
+};
+use crate::Result;
+
+/// A shorter word in a title tells nothing of its source.
+const TELLING_WORD_BYTES: usize = 5;
+
+pub(super) struct Search<'a> {
+    pub words: Words,
+    by_session: HashMap<&'a str, Said<'a>>,
+}
+
+/// The memories of one session.
+#[derive(Default)]
+struct Said<'a> {
+    /// As bits.
+    times: HashSet<u64>,
+    texts: Vec<&'a str>,
+}
+
+impl<'a> Search<'a> {
+    pub fn of(world: &'a World, memories: &[Entity]) -> Result<Self> {
+        let records = memories
+            .iter()
+            .filter_map(|&it| Some((world.get::<Record>(it)?, world.get::<Deposited>(it)?)));
+        let mut by_session = HashMap::<_, Said>::default();
+        for (record, deposited) in records.clone() {
+            if let Some(session) = &record.session {
+                let said = by_session.entry(session.as_str()).or_default();
+                said.times.insert(deposited.created.unix().to_bits());
+                said.texts.push(&record.payload);
+            }
+        }
+        Ok(Self { words: Words::of(records.map(|(it, _)| it.payload.as_str()))?, by_session })
+    }
+
+    /// A title is the start of a prompt or a model's summary, so in a memory's own session one
+    /// word in common is enough.
+    pub fn finds_in_title(&self, info: &SessionInfo) -> bool {
+        let title = plain(info.title.trim_end_matches(['…', '.']));
+        let gave_it = |text: &&str| {
+            let text = plain(text);
+            text.contains(&title)
+                || words(&title).any(|word| word.len() >= TELLING_WORD_BYTES && text.contains(word))
+        };
+        let said = self.by_session.get(info.name.as_str());
+        !title.is_empty()
+            && (self.words.are_in(&title) || said.is_some_and(|it| it.texts.iter().any(gave_it)))
+    }
+
+    /// The prompts, calls and agents that hold the words, or from which they were taken.
+    pub fn holders(&self, world: &World) -> Vec<Entity> {
+        let gave_a_memory = |turn: Entity| {
+            let info = world.get::<SessionInfo>(world.get::<InSession>(turn)?.0)?;
+            let time = world.get::<Observation>(turn)?.time.unix().to_bits();
+            self.by_session.get(info.name.as_str())?.times.get(&time)
+        };
+        let quotes = |text: &String| self.words.are_in(text);
+        [
+            those(world, |turn, it: &Prompt| quotes(&it.text) || gave_a_memory(turn).is_some()),
+            those(world, |_, it: &ToolTarget| quotes(&it.target) || it.changes.iter().any(quotes)),
+            those(world, |_, it: &ToolError| quotes(&it.excerpt)),
+            those(world, |_, it: &AgentInfo| quotes(&it.name)),
+        ]
+        .concat()
+    }
+}
+
+fn those<C: Component>(world: &World, holds: impl Fn(Entity, &C) -> bool) -> Vec<Entity> {
+    each(world).into_iter().filter(|&(entity, it)| holds(entity, it)).map(|it| it.0).collect()
+}
