@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use cortexel::{Time, parse_setting};
 use serde_json::Value;
 
-use crate::{import, memories, upkeep};
+use crate::{import, memories, search, upkeep};
 
 /// A runtime for an agent's memory and for the working state of the person beside it
 #[derive(Parser)]
@@ -32,9 +32,11 @@ pub enum Command {
     /// Add a memory
     Remember(Box<memories::Remember>),
     /// Find memories
-    Recall(memories::Recall),
+    Recall(Box<search::Recall>),
     /// List memories
-    List(memories::List),
+    List(Box<search::List>),
+    /// Replace a memory's text, and keep the old as history
+    Update(memories::Update),
     /// Erase a memory, a session or a project from every file of the store
     Forget(memories::Forget),
     /// Keep a memory from fading

@@ -5,6 +5,7 @@ mod import;
 mod memories;
 mod play;
 mod progress;
+mod search;
 mod show;
 mod store;
 mod upkeep;
@@ -38,8 +39,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Run(run) => play::run(run, &store, &output),
         Command::Replay(replay) => play::replay(replay, store, &output),
         Command::Remember(remember) => memories::remember(*remember, &store, &output),
-        Command::Recall(recall) => memories::recall(recall, &store, &output),
-        Command::List(list) => memories::list(list, &store, &output),
+        Command::Recall(recall) => search::recall(*recall, &store, &output),
+        Command::List(list) => search::list(*list, &store, &output),
+        Command::Update(update) => memories::update(update, &store, &output),
         Command::Forget(forget) => memories::forget(forget, &store, &output),
         Command::Pin(pin) => memories::pin(pin, &store, &output),
         Command::Unpin(unpin) => memories::pin(unpin.into(), &store, &output),

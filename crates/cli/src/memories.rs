@@ -5,18 +5,17 @@ use std::io::{self, IsTerminal, Read};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use cortexel::{
-    Forgetting, Id, Memory, MemoryState, NewMemory, Record, Runtime,
+    Forgetting, Id, NewMemory, Record, Runtime,
     memory::{Details, Link, LinkKind, MAX_PAYLOAD_BYTES, MemoryKind, Tier},
 };
 use serde::de::DeserializeOwned;
 
-use crate::{DONE, Output, show, store::Store};
+use crate::{DONE, Output, search::scope, show, store::Store};
 
-const LISTED_FOR_A_PERSON: usize = 20;
 const SHORTEST_ID: usize = 6;
 
 /// Reads the name of a type, tier, state or link, in any letter case.
-fn named<T: DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
+pub fn named<T: DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
     serde_json::from_value(text.trim().to_lowercase().replace('-', "_").into())
 }
 
@@ -55,8 +54,8 @@ pub struct Remember {
     /// A label (repeatable, or separated by commas)
     #[arg(long = "tag", alias = "tags", value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
-    /// The project that it belongs to [default: none, so it is global]
-    #[arg(long)]
+    /// The project that it belongs to; . is this folder [default: none, so it is global]
+    #[arg(long, value_parser = scope)]
     scope: Option<String>,
     /// The session in which it arose
     #[arg(long)]
@@ -85,7 +84,7 @@ pub struct Remember {
     /// The frame that it concerns
     #[arg(long, allow_negative_numbers = true)]
     frame: Option<i64>,
-    /// A link to another memory, such as supports:3fa85f64 (repeatable)
+    /// A link to another memory, such as supports:3fa85f64; supersedes:ID hides that one (repeatable)
     #[arg(long = "link", value_name = "[TYPE:]ID", value_parser = link)]
     links: Vec<(LinkKind, String)>,
 }
@@ -101,7 +100,7 @@ pub fn remember(remember: Remember, store: &Store, output: &Output) -> Result<u8
         text = text.trim_start_matches('\u{feff}').trim_end().replace("\r\n", "\n");
     }
     Record::check_text(&text)?;
-    let runtime = store.create()?;
+    let mut runtime = store.or_empty()?;
     let link = |(kind, target): (_, String)| {
         let target = resolve(&runtime, &target)?.to_string();
         Ok(Link { target, kind, created: Some(runtime.now()), ..Link::default() })
@@ -117,78 +116,29 @@ pub fn remember(remember: Remember, store: &Store, output: &Output) -> Result<u8
     };
     let record =
         Record { payload: text, kind, tier, tags, scope, session, source: Some(source), author };
-    let id = runtime.deposit(NewMemory {
-        record,
-        floor,
-        details: Some(details.into()),
-        embedding: None,
-    })?;
+    let memory = NewMemory { record, floor, details: Some(details.into()), embedding: None };
+    if runtime.store_status()?.is_none() {
+        // Tried before a store is made for it.
+        runtime.deposit(memory.clone())?;
+        runtime = store.create()?;
+    }
+    let id = runtime.deposit(memory)?;
     output.print(&runtime.get(id)?, || format!("{id}\n"))?;
     Ok(DONE)
 }
 
 #[derive(Args)]
-pub struct Recall {
-    /// What to look for, in words
-    query: String,
-    /// The most memories to show
-    #[arg(long, short = 'n', default_value_t = 5)]
-    limit: usize,
+pub struct Update {
+    /// A memory's id, or the start of it
+    id: String,
+    /// Its new text; the old one stays as history
+    text: String,
 }
 
-pub fn recall(Recall { query, limit }: Recall, store: &Store, output: &Output) -> Result<u8> {
-    let hits = store.or_empty()?.query(query.as_str(), limit)?;
-    output.print(&hits, || show::hits(&hits))?;
-    Ok(DONE)
-}
-
-#[derive(Args)]
-pub struct List {
-    /// Show only the newest N [default: 20, and all with --json]
-    #[arg(long, short = 'n', value_name = "N")]
-    limit: Option<usize>,
-    /// Show all
-    #[arg(long, conflicts_with = "limit")]
-    all: bool,
-    /// Only volatile, staged_for_sync, consolidated or archived ones
-    #[arg(long, value_parser = named::<MemoryState>)]
-    state: Option<MemoryState>,
-    /// Only those of this type
-    #[arg(long = "type", value_name = "TYPE", value_parser = named::<MemoryKind>)]
-    kind: Option<MemoryKind>,
-    /// Only those with this tag
-    #[arg(long)]
-    tag: Option<String>,
-    /// Only those of this project
-    #[arg(long)]
-    scope: Option<String>,
-    /// Only those of this session
-    #[arg(long)]
-    session: Option<String>,
-}
-
-pub fn list(list: List, store: &Store, output: &Output) -> Result<u8> {
-    let limit = list.limit.unwrap_or(if list.all || output.json {
-        usize::MAX
-    } else {
-        LISTED_FOR_A_PERSON
-    });
-    let is_wanted = |memory: &Memory| {
-        list.state.is_none_or(|state| memory.state == state)
-            && list.kind.is_none_or(|kind| memory.kind == kind)
-            && list.tag.as_ref().is_none_or(|tag| memory.tags.contains(tag))
-            && (list.scope.is_none() || memory.scope == list.scope)
-            && (list.session.is_none() || memory.session == list.session)
-    };
-    let runtime = store.or_empty()?;
-    let mut memories: Vec<_> = runtime.read(|world| {
-        let newest_first = cortexel::memory::memories(world, runtime.now()).rev();
-        newest_first.filter(is_wanted).take(limit.saturating_add(1)).collect()
-    })?;
-    let has_more = memories.len() > limit;
-    memories.truncate(limit);
-    memories.reverse();
-    output.print(&memories, || show::memories(&memories, has_more))?;
+pub fn update(Update { id, text }: Update, store: &Store, output: &Output) -> Result<u8> {
+    let runtime = store.existing()?;
+    let id = runtime.update(resolve(&runtime, &id)?, text)?;
+    output.print(&runtime.get(id)?, || format!("{id}\n"))?;
     Ok(DONE)
 }
 
@@ -209,8 +159,8 @@ struct What {
     /// Everything said in the session with this name
     #[arg(long)]
     session: Option<String>,
-    /// Everything of this project
-    #[arg(long)]
+    /// Everything of this project; . is this folder
+    #[arg(long, value_parser = scope)]
     scope: Option<String>,
 }
 

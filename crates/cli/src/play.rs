@@ -89,6 +89,10 @@ fn perform(
     let timings = play.timings.then_some(played.timings.as_slice());
     let json = Json { report: &report, played: &played, timings };
     output.print(&json, || show::account(title, &report, &played, limit))?;
+    if store.0.is_none() {
+        // The process is about to end, and freeing a large world piece by piece only delays that.
+        std::mem::forget(runtime);
+    }
     Ok(if report.invariants.is_some_and(|check| check.broken > 0) { FAILED } else { DONE })
 }
 

@@ -125,12 +125,22 @@ fn updated<T: Section>(world: &World, changes: &Settings) -> Result<Option<T>, S
         // Reading it back after each key tells which key is wrong.
         let invalid = |error: serde_json::Error| SettingError::Invalid {
             key: key.clone(),
-            reason: error.to_string(),
+            reason: in_plain_words(&error),
         };
         section = Some(T::deserialize(&tree).map_err(invalid)?);
     }
     section.as_ref().map_or(Ok(()), T::validate)?;
     Ok(section)
+}
+
+fn in_plain_words(error: &serde_json::Error) -> String {
+    match error.to_string().rsplit_once(", expected ").map(|(_, expected)| expected) {
+        Some("f64") => "it must be a number".to_owned(),
+        Some("u32" | "u64") => "it must be a whole number, 0 or more".to_owned(),
+        Some("a boolean") => "it must be true or false".to_owned(),
+        Some(expected) => format!("it must be {expected}"),
+        None => "it is not one of the values that this setting takes".to_owned(),
+    }
 }
 
 /// Changes some settings, all or none, and keeps the rest.

@@ -15,7 +15,7 @@ pub struct Time(f64);
 #[derive(Debug, thiserror::Error, PartialEq)]
 pub enum TimeError {
     /// The number is not finite, or is outside the years that a time can hold.
-    #[error("{0} is not a time: expected Unix seconds between the years 1970 and 9000")]
+    #[error("{0:?} is not a time: expected Unix seconds between the years 1970 and 9000")]
     Range(f64),
     /// The text is neither a date nor a number.
     #[error("{0:?} is not a time: write it as 2026-03-09T14:30:00Z, 2026-03-09 or Unix seconds")]

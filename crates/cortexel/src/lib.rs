@@ -35,6 +35,7 @@ mod overlap;
 mod play;
 mod plugins;
 mod preset;
+mod recall;
 mod recording;
 mod replay;
 pub mod report;
@@ -56,7 +57,7 @@ pub use clock::ManualClock;
 pub use cortexel_cognition::{Signals, State};
 pub use cortexel_core::{Envelope, Id, Settings, StateHash, Time};
 pub use cortexel_import::SourceError;
-pub use cortexel_memory::{Hit, Memory, MemoryState, Record, SleepReport};
+pub use cortexel_memory::{Filter, Hit, Memory, MemoryState, Record, SleepReport};
 pub use cortexel_usd::UsdError;
 pub use error::{Error, Position, Result};
 pub use import::{
@@ -64,7 +65,8 @@ pub use import::{
 };
 pub use cortexel_store::StoreError;
 pub use forget::{Forgetting, Forgotten};
-pub use memories::{NewMemory, Query};
+pub use memories::NewMemory;
+pub use recall::{Query, within_budget};
 pub use observe::{Correction, person};
 pub use play::{PlayOptions, Played, Progress, Recalled, Skipped, Timing};
 pub use plugins::{CortexelPlugins, Embedder};

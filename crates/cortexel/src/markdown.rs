@@ -20,8 +20,9 @@ impl Runtime {
         let mut memories = self.memories()?;
         memories.retain(|memory| personal || memory.citation.is_none());
         let write = || {
-            let mut draft =
-                tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+            let folder = std::path::absolute(path)?.with_file_name("");
+            std::fs::create_dir_all(&folder)?;
+            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
             draft.write_all(page(&memories).as_bytes())?;
             draft.persist(path).map_err(std::io::Error::from)
         };

@@ -1,10 +1,13 @@
 //! The runtime's memory operations.
 
-use cortexel_core::{Envelope, Id, Input, Time};
-use cortexel_index::{IndexError, worth_threads};
+use std::collections::BTreeSet;
+
+use cortexel_core::{Envelope, Id, Input, InputError, Time};
+use cortexel_index::IndexError;
 use cortexel_memory::{
-    Census, Consolidate, Deposit, Details, Gist, Hit, Memory, MemoryError, Recall, Record,
-    SetFloor, SetGist, SignalAttention, Sleep, SleepReport, Vector, check_floors, next_ordinal,
+    Census, Consolidate, Deposit, Details, Filter, Gist, Link, LinkKind, Memory, MemoryError,
+    Record, SetFloor, SetGist, SignalAttention, Sleep, SleepReport, Supersede, Vector,
+    check_floors, next_ordinal,
 };
 use rayon::prelude::*;
 
@@ -45,6 +48,15 @@ impl NewMemory {
         self
     }
 
+    /// Makes it replace an outdated memory, which recall then finds only with
+    /// [`Filter::as_of`](crate::Filter::as_of) an earlier time.
+    pub fn supersedes(mut self, outdated: Id) -> Self {
+        let link =
+            Link { target: outdated.to_string(), kind: LinkKind::Supersedes, ..Link::default() };
+        self.details.get_or_insert_default().links.push(link);
+        self
+    }
+
     /// Checks it and gives it a vector, all of which needs no lock.
     pub(crate) fn prepare(self, embedder: Embedder) -> Result<Prepared> {
         Record::check_text(&self.record.payload)?;
@@ -73,6 +85,12 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
+    /// The memories that its links say it replaces.
+    fn outdated(&self) -> impl Iterator<Item = Id> {
+        let links = self.details.iter().flat_map(|details| &details.links);
+        links.filter(|link| link.kind == LinkKind::Supersedes).flat_map(|link| link.target.parse())
+    }
+
     pub fn into_input(self, id: Id, time: Time) -> Envelope {
         self.into_wrapped_input(id, time, |deposit| deposit)
     }
@@ -88,33 +106,6 @@ impl Prepared {
         let deposit = Deposit { id, floor: self.floor, dimension, sourced: self.sourced };
         let input = Envelope::new(time, wrap(deposit)).with(self.record).with(self.vector);
         self.details.into_iter().fold(input, |input, details| input.with(*details))
-    }
-}
-
-/// What to look for: text, or a vector as long as the stored ones.
-#[derive(Clone, Copy, Debug)]
-pub enum Query<'a> {
-    /// Words, which the runtime embeds.
-    Text(&'a str),
-    /// Your own vector.
-    Vector(&'a [f32]),
-}
-
-impl<'a> From<&'a str> for Query<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(text)
-    }
-}
-
-impl<'a> From<&'a [f32]> for Query<'a> {
-    fn from(vector: &'a [f32]) -> Self {
-        Self::Vector(vector)
-    }
-}
-
-impl<'a, const N: usize> From<&'a [f32; N]> for Query<'a> {
-    fn from(vector: &'a [f32; N]) -> Self {
-        Self::Vector(vector)
     }
 }
 
@@ -147,6 +138,8 @@ impl Runtime {
 
         self.write(|writer| {
             check_floors(writer.world(), prepared.iter().map(|memory| memory.floor))?;
+            let outdated: BTreeSet<_> = prepared.iter().flat_map(Prepared::outdated).collect();
+            outdated.iter().try_for_each(|&id| Supersede { id }.validate(writer.world()))?;
             // Ids follow from the inputs, so equal calls give equal worlds. Real time tells two
             // worlds apart; a manual clock needs the text for that, which otherwise stays out
             // because an id outlives what is forgotten.
@@ -159,55 +152,25 @@ impl Runtime {
             let inputs =
                 prepared.into_iter().zip(&ids).map(|(it, &id)| it.into_input(id, writer.now));
             writer.apply(inputs.collect())?;
+            outdated.into_iter().try_for_each(|id| writer.apply_now(Supersede { id }))?;
             Ok(ids)
         })
     }
 
-    /// The `limit` best memories in any state, best first. The search is exact, and it does not
-    /// count as attention.
-    pub fn query<'a>(&self, query: impl Into<Query<'a>>, limit: usize) -> Result<Vec<Hit>> {
-        self.query_at(query.into(), limit, self.now())
-    }
-
-    pub(crate) fn query_at(&self, query: Query, limit: usize, now: Time) -> Result<Vec<Hit>> {
-        let embedded;
-        let vector = match query {
-            Query::Vector(vector) => vector,
-            Query::Text(text) => {
-                Record::check_text(text)?;
-                embedded = self.embedder().embed(text)?;
-                embedded.values()
-            }
-        };
-        Ok(self.recall(vector, vector.len(), limit, now)?.pop().unwrap_or_default())
-    }
-
-    /// What [`query`](Self::query) returns for each row of a row-major matrix, in less time.
-    pub fn query_many(
-        &self,
-        matrix: &[f32],
-        dimension: usize,
-        limit: usize,
-    ) -> Result<Vec<Vec<Hit>>> {
-        self.recall(matrix, dimension, limit, self.now())
-    }
-
-    fn recall(
-        &self,
-        matrix: &[f32],
-        dimension: usize,
-        limit: usize,
-        now: Time,
-    ) -> Result<Vec<Vec<Hit>>> {
-        self.read(|world| {
-            let rows = world.resource::<Census>().states.total() as usize;
-            if rows > 0 {
-                self.shared.last_read.store(Some(self.now()));
-            }
-            let is_large = worth_threads(rows, dimension, matrix.len() / dimension.max(1));
-            let pool = is_large.then(|| self.pool()).transpose()?;
-            Ok(Recall { world, now, limit, pool }.run(matrix, dimension)?)
-        })?
+    /// Replaces a memory's text with a new memory that keeps its labels and floor, and returns
+    /// that one's id. The old one stays as history; see [`NewMemory::supersedes`].
+    pub fn update(&self, id: Id, text: impl Into<String>) -> Result<Id> {
+        let old = self.get(id)?.ok_or(InputError::Unknown { what: "memory", id })?;
+        let (record, mut details) = (Record { payload: text.into(), ..old.record }, old.details);
+        if let Some(details) = &mut details {
+            // These stand for the old text.
+            (details.summary, details.original_id, details.original_vector) = Default::default();
+            details.links.retain(|link| link.kind != LinkKind::Supersedes);
+        }
+        self.deposit(
+            NewMemory { record, details, floor: old.protected_floor, embedding: None }
+                .supersedes(id),
+        )
     }
 
     /// Queues attention for the next sleep pass, which adds each weight to its memory's utility.
@@ -275,6 +238,15 @@ impl Runtime {
     /// Every memory as it is now, in deposit order.
     pub fn memories(&self) -> Result<Vec<Memory>> {
         self.read(|world| cortexel_memory::memories(world, self.now()).collect())
+    }
+
+    /// The newest `limit` memories that `filter` lets through, in deposit order.
+    pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
+        self.read(|world| {
+            let (all, now) = (cortexel_memory::select(world, filter), self.now());
+            let newest = &all[all.len().saturating_sub(limit)..];
+            newest.iter().filter_map(|&it| Memory::read(world, it, now)).collect()
+        })
     }
 
     /// How many memories there are, in every state.

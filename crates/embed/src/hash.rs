@@ -1,9 +1,8 @@
 //! The built-in embedder: signed feature hashing of words. It needs no model and gives the same
 //! vector on every machine.
 
+use cortexel_text::for_each_term;
 use xxhash_rust::xxh3::xxh3_64;
-
-use crate::for_each_term;
 
 /// The length of a [`hash_embedding`].
 pub const HASH_DIMENSION: usize = 384;

@@ -17,6 +17,11 @@ impl RowMask {
         Self::default()
     }
 
+    /// A mask of `rows` rows, none of them included.
+    pub fn excluding(rows: usize) -> Self {
+        Self { words: vec![0; rows.div_ceil(WORD_BITS)], len: rows }
+    }
+
     /// The number of rows, included or not.
     pub fn len(&self) -> usize {
         self.len

@@ -18,15 +18,9 @@ pub trait Segment: Send + Sync {
     fn block(&self) -> Block<'_>;
 }
 
-/// A memory's row in the [`Columns`], once it has a vector.
-#[derive(Component, Clone, Copy, Default)]
-#[component(on_remove = retire)]
-pub(crate) struct Row(pub Option<u32>);
-
-fn retire(mut world: DeferredWorld, context: HookContext) {
-    if let Some(&row) = world.get(context.entity) {
-        world.resource_mut::<Columns>().retire(row);
-    }
+/// A hook for a memory that is going.
+pub(crate) fn retire(mut world: DeferredWorld, context: HookContext) {
+    world.resource_mut::<Columns>().retire(context.entity);
 }
 
 /// Everything that a scan reads, with no visit to the ECS.
@@ -34,6 +28,8 @@ fn retire(mut world: DeferredWorld, context: HookContext) {
 pub(crate) struct Columns {
     segments: Vec<Arc<dyn Segment>>,
     heap: Option<Index>,
+    /// Each memory's row, by entity index.
+    rows: Vec<Option<u32>>,
     pub entities: Vec<Entity>,
     pub utilities: Vec<Utility>,
     pub fading: Vec<f64>,
@@ -59,48 +55,46 @@ fn vectors(blocks: Vec<Block<'_>>) -> impl Iterator<Item = &[f32]> {
 impl Columns {
     /// Gives a memory a row, in place of any that it had.
     pub fn add(memory: &mut EntityWorldMut, vector: &[f32]) {
-        let (Some(&utility), Some(&fading), Some(&old)) =
-            (memory.get(), memory.get(), memory.get())
-        else {
-            return;
-        };
-        let entity = memory.id();
-        let mut columns = memory.resource_mut::<Self>();
-        columns.retire(old);
-        let row = columns.push_to_heap(entity, vector, utility, fading);
-        if let Some(mut slot) = memory.get_mut::<Row>() {
-            *slot = row;
+        if let (entity, Some(&utility), Some(&fading)) = (memory.id(), memory.get(), memory.get()) {
+            memory.resource_mut::<Self>().push_to_heap(entity, vector, utility, fading);
         }
     }
 
-    fn push_to_heap(
-        &mut self,
-        entity: Entity,
-        vector: &[f32],
-        utility: Utility,
-        fading: Fading,
-    ) -> Row {
-        match self.heap.get_or_insert_with(|| Index::new(vector.len())).push(vector) {
-            Ok(_) => self.push(entity, utility, fading),
-            Err(_) => Row(None),
+    pub fn row_of(&self, memory: Entity) -> Option<usize> {
+        self.rows.get(memory.index_u32() as usize)?.map(|row| row as usize)
+    }
+
+    fn push_to_heap(&mut self, entity: Entity, vector: &[f32], utility: Utility, fading: Fading) {
+        self.retire(entity);
+        if self.heap.get_or_insert_with(|| Index::new(vector.len())).push(vector).is_ok() {
+            self.push(Some((entity, utility, fading)));
         }
     }
 
-    fn push(&mut self, entity: Entity, utility: Utility, fading: Fading) -> Row {
+    /// Adds a memory's row, or a dead one.
+    fn push(&mut self, memory: Option<(Entity, Utility, Fading)>) {
+        if let Some((entity, ..)) = memory {
+            let index = entity.index_u32() as usize;
+            self.rows.resize(self.rows.len().max(index + 1), None);
+            self.rows[index] = Some(self.entities.len() as u32);
+        }
+        let (entity, utility, fading) =
+            memory.unwrap_or((Entity::PLACEHOLDER, Utility::default(), Fading::default()));
         self.entities.push(entity);
         self.utilities.push(utility);
         self.fading.push(fading.0);
         self.floors.push(utility.floor as f32);
-        self.live.push(true);
-        Row(Some(self.entities.len() as u32 - 1))
+        self.live.push(memory.is_some());
+        self.retired += usize::from(memory.is_none());
     }
 
     fn heap_rows(&self) -> usize {
         self.heap.as_ref().map_or(0, Index::len)
     }
 
-    fn retire(&mut self, Row(row): Row) {
-        if let Some(row) = row.map(|row| row as usize) {
+    fn retire(&mut self, memory: Entity) {
+        if let Some(row) = self.row_of(memory) {
+            self.rows[memory.index_u32() as usize] = None;
             self.live.set(row, false);
             self.retired += 1;
             self.retired_on_heap += usize::from(row >= self.entities.len() - self.heap_rows());
@@ -115,17 +109,18 @@ impl Columns {
         self.utilities.truncate(first);
         self.fading.truncate(first);
         self.floors.truncate(first);
-        self.entities
-            .drain(first..)
-            .zip(first..)
-            .map(|(it, row)| live.get(row).then_some(it))
-            .collect()
+        let dropped = self.entities.drain(first..).zip(first..);
+        let dropped: Vec<_> = dropped.map(|(it, row)| live.get(row).then_some(it)).collect();
+        dropped.iter().flatten().for_each(|it| self.rows[it.index_u32() as usize] = None);
+        dropped
     }
 
-    pub fn set_utility(&mut self, row: usize, utility: Utility, fading: Fading) {
-        self.utilities[row] = utility;
-        self.fading[row] = fading.0;
-        self.floors[row] = utility.floor as f32;
+    pub fn set_utility(&mut self, memory: Entity, utility: Utility, fading: Fading) {
+        if let Some(row) = self.row_of(memory) {
+            self.utilities[row] = utility;
+            self.fading[row] = fading.0;
+            self.floors[row] = utility.floor as f32;
+        }
     }
 
     pub fn blocks(&self) -> Vec<Block<'_>> {
@@ -157,32 +152,24 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
         (mem::replace(&mut columns.segments, segments.clone()), columns.heap.take());
     let displaced = columns.split_off(segments[..same].iter().map(|it| it.block().len()).sum());
 
-    let mut memories = world.query::<(&Utility, &Fading, &mut Row)>();
-    for &entity in displaced.iter().flatten() {
-        if let Ok((.., mut row)) = memories.get_mut(world, entity) {
-            *row = Row(None);
-        }
-    }
+    let mut memories = world.query::<(Entity, &Utility, &Fading)>();
+    let mut read = |entity| {
+        memories.get(world, entity).ok().map(|(it, &utility, &fading)| (it, utility, fading))
+    };
     for segment in &segments[same..] {
         for id in (0..segment.block().len()).map(|row| segment.id(row)) {
-            let entity = id.entity(world).unwrap_or(Entity::PLACEHOLDER);
-            let dead = match memories.get_mut(world, entity) {
-                Ok((&utility, &fading, mut row)) => {
-                    mem::replace(&mut *row, columns.push(entity, utility, fading))
-                }
-                Err(_) => columns.push(entity, Utility::default(), Fading::default()),
-            };
-            columns.retire(dead);
+            let memory = id.entity(world).and_then(&mut read);
+            memory.iter().for_each(|&(entity, ..)| columns.retire(entity));
+            columns.push(memory);
         }
     }
     for (entity, vector) in
         displaced.into_iter().zip(vectors(blocks(&old_segments[same..], &old_heap)))
     {
-        if let Some(entity) = entity
-            && let Ok((&utility, &fading, mut row)) = memories.get_mut(world, entity)
-            && row.0.is_none()
+        if let Some((entity, utility, fading)) =
+            entity.filter(|&it| columns.row_of(it).is_none()).and_then(&mut read)
         {
-            *row = columns.push_to_heap(entity, vector, utility, fading);
+            columns.push_to_heap(entity, vector, utility, fading);
         }
     }
     *world.resource_mut::<Columns>() = columns;

@@ -5,7 +5,7 @@ use cortexel_core::{Context, Id, Input, InputError, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Deposited, Record};
+use crate::{Deposited, Record, catalogue::note_change};
 
 /// How one memory bears on another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -48,7 +48,7 @@ pub struct Link {
 /// A memory's place in a scene, its reasons and its links.
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[component(storage = "SparseSet")]
+#[component(storage = "SparseSet", on_insert = note_change)]
 pub struct Details {
     /// One line that stands for the text.
     pub summary: Option<String>,

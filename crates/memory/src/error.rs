@@ -1,6 +1,6 @@
 //! Why a memory operation was refused.
 
-use cortexel_core::InputError;
+use cortexel_core::{Id, InputError};
 use cortexel_index::IndexError;
 
 use crate::MAX_PAYLOAD_BYTES;
@@ -29,6 +29,9 @@ pub enum MemoryError {
         /// The value of `memory.protected_quota`.
         quota: u64,
     },
+    /// The memory has been replaced before.
+    #[error("{0} is already superseded; replace the memory that links to it instead")]
+    Superseded(Id),
     /// The text is empty or only white space.
     #[error("the text is empty")]
     EmptyText,

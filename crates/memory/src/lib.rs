@@ -6,16 +6,20 @@
 
 mod adopt;
 mod attention;
+mod catalogue;
 mod columns;
 mod deposit;
 mod details;
 mod error;
+mod filter;
 mod forget;
 mod recall;
+mod recall_text;
 mod record;
 mod settings;
 mod sleep;
 mod state;
+mod supersede;
 mod trigger;
 mod utility;
 mod vector;
@@ -25,16 +29,20 @@ use bevy_app::{App, Plugin};
 
 pub use adopt::Adopt;
 pub use attention::{Attended, QueuedAttention, SignalAttention};
+pub use catalogue::select;
 pub use columns::{Segment, dimension, use_segments};
 pub use deposit::{Deposit, Deposited, SetFloor, Sourced, check_floors, next_ordinal};
 pub use details::{Details, Gist, Link, LinkKind, SetGist};
 pub use error::MemoryError;
+pub use filter::Filter;
 pub use forget::Forget;
 pub use recall::{Hit, Recall};
+pub use recall_text::Explanation;
 pub use record::{Citation, MAX_PAYLOAD_BYTES, MemoryKind, Record, Tier};
 pub use settings::{MemorySettings, OnPrune, RecallSettings};
 pub use sleep::{ColdSince, Consolidate, Sleep, SleepReport};
 pub use state::{Archived, Census, Consolidated, MemoryState, Staged, StateCounts, Volatile};
+pub use supersede::{Supersede, Superseded};
 pub use trigger::{SleepLedger, sleep_due};
 pub use utility::Utility;
 pub use vector::Vector;
@@ -45,10 +53,12 @@ pub struct MemoryPlugin;
 
 impl Plugin for MemoryPlugin {
     fn build(&self, app: &mut App) {
+        app.init_resource::<catalogue::SharedCatalogue>();
         settings::register(app);
         state::register(app);
         deposit::register(app);
         attention::register(app);
+        supersede::register(app);
         sleep::register(app);
         trigger::register(app);
     }

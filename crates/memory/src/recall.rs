@@ -4,11 +4,14 @@ use std::ops::Deref;
 
 use bevy_ecs::prelude::*;
 use cortexel_core::Time;
-use cortexel_index::{IndexError, Weights, check_vector, search_many};
+use cortexel_index::{IndexError, RowMask, Weights, check_vector, search_many};
 use rayon::{ThreadPool, prelude::*};
 use serde::Serialize;
 
-use crate::{Memory, MemoryError, MemorySettings, RecallSettings, columns::Columns};
+use crate::{
+    Explanation, Filter, Memory, MemoryError, MemorySettings, RecallSettings, catalogue::Catalogue,
+    columns::Columns, supersede,
+};
 
 /// Hits from which copying their memories on the pool pays.
 const PARALLEL_HITS: usize = 512;
@@ -21,8 +24,10 @@ pub struct Hit {
     pub memory: Memory,
     /// `relevance × (1 − w + w × utility)`, or the relevance alone where that is negative.
     pub score: f64,
-    /// The cosine between the query and the memory.
+    /// The cosine for a vector query; for text, how well the words match, in 0..1.
     pub relevance: f64,
+    /// The parts of a text query's relevance.
+    pub explanation: Option<Explanation>,
 }
 
 impl Deref for Hit {
@@ -42,6 +47,8 @@ pub struct Recall<'a> {
     pub now: Time,
     /// The most hits for each query.
     pub limit: usize,
+    /// Which memories to look at.
+    pub filter: &'a Filter,
     /// Threads that may help with a large search.
     pub pool: Option<&'a ThreadPool>,
 }
@@ -49,7 +56,7 @@ pub struct Recall<'a> {
 impl Recall<'_> {
     /// The best memories for each of the row-major `queries` of `dimension` values, best first.
     /// Ties go to the higher cosine, then to the earlier deposit.
-    pub fn run(&self, queries: &[f32], dimension: usize) -> Result<Vec<Vec<Hit>>, MemoryError> {
+    pub fn vectors(&self, queries: &[f32], dimension: usize) -> Result<Vec<Vec<Hit>>, MemoryError> {
         if dimension == 0 {
             return Err(IndexError::Empty.into());
         }
@@ -73,10 +80,12 @@ impl Recall<'_> {
             half_life: self.world.resource::<MemorySettings>().half_life_seconds,
             share: self.world.resource::<RecallSettings>().utility_weight,
         };
-        let found = search_many(&blocks, queries, self.limit, &weights, columns.mask(), self.pool)?;
+        let filtered = self.mask(columns);
+        let mask = filtered.as_ref().or(columns.mask());
+        let found = search_many(&blocks, queries, self.limit, &weights, mask, self.pool)?;
         let read = |hit: &cortexel_index::Hit| {
             let memory = Memory::read(self.world, columns.entities[hit.row], self.now)?;
-            Some(Hit { memory, score: hit.score, relevance: hit.cosine })
+            Some(Hit { memory, score: hit.score, relevance: hit.cosine, explanation: None })
         };
         let read_all = |hits: &Vec<_>| {
             let mut all = Vec::with_capacity(hits.len());
@@ -87,6 +96,26 @@ impl Recall<'_> {
             Some(pool) => pool.install(|| found.par_iter().map(read_all).collect()),
             None => found.iter().map(read_all).collect(),
         })
+    }
+
+    /// The rows that the filter lets through, unless that is every live one.
+    fn mask(&self, columns: &Columns) -> Option<RowMask> {
+        if self.filter.labels().is_empty() && !self.filter.has_other_conditions() {
+            let hidden = supersede::hidden(self.world, self.filter);
+            let mut mask = (!hidden.is_empty()).then(|| columns.live.clone())?;
+            let rows = hidden.iter().filter_map(|&memory| columns.row_of(memory));
+            rows.for_each(|row| mask.set(row, false));
+            return Some(mask);
+        }
+        let mut mask = RowMask::excluding(columns.entities.len());
+        Catalogue::read(self.world, false, |catalogue| {
+            for document in catalogue.select(self.world, self.filter).iter() {
+                if let Some(row) = columns.row_of(catalogue.documents[document as usize].0) {
+                    mask.set(row, true);
+                }
+            }
+        });
+        Some(mask)
     }
 }
 

@@ -4,7 +4,10 @@ use bevy_ecs::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::MemoryError;
+use crate::{
+    MemoryError,
+    catalogue::{note_change, note_removal},
+};
 
 /// The longest text that one memory or query may have.
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 20;
@@ -51,6 +54,7 @@ pub enum Tier {
 
 /// A memory's text and labels.
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[component(on_insert = note_change, on_remove = note_removal)]
 #[serde(default)]
 pub struct Record {
     /// The text.

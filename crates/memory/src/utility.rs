@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Census, MemorySettings,
-    columns::{Columns, Row},
+    columns::{Columns, retire},
 };
 
 /// How useful a memory was when last settled. Replace it to change it: its hooks keep the search
 /// columns and the census in step.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[component(immutable, on_insert = inserted, on_discard = discarded)]
-#[require(Fading, Row)]
+#[component(immutable, on_insert = inserted, on_discard = discarded, on_remove = retire)]
+#[require(Fading)]
 pub struct Utility {
     /// The utility at `since`, in 0..=1.
     #[schemars(range(min = 0, max = 1))]
@@ -64,9 +64,7 @@ fn inserted(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if let Some(mut slot) = world.get_mut::<Fading>(entity) {
         *slot = fading;
     }
-    if let Some(&Row(Some(row))) = world.get(entity) {
-        world.resource_mut::<Columns>().set_utility(row as usize, utility, fading);
-    }
+    world.resource_mut::<Columns>().set_utility(entity, utility, fading);
     if utility.is_protected() {
         world.resource_mut::<Census>().protected += 1;
     }

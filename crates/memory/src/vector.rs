@@ -9,10 +9,7 @@ use cortexel_index::{IndexError, check_vector};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{
-    MemoryError,
-    columns::{Columns, Row},
-};
+use crate::{MemoryError, columns::Columns};
 
 #[cfg(target_endian = "big")]
 compile_error!("vectors are stored and hashed as little-endian floats");
@@ -48,7 +45,6 @@ impl Vector {
 impl Stored for Vector {
     fn register(world: &mut World) {
         world.init_resource::<Columns>();
-        world.register_component::<Row>();
     }
 
     fn attach(&self, entity: &mut EntityWorldMut) {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     Attended, Citation, ColdSince, Deposited, Details, Gist, MemorySettings, MemoryState, Record,
-    Utility,
+    Superseded, Utility,
 };
 
 /// A copy of one memory. It derefs to its [`Record`], so `memory.payload` is the text.
@@ -31,6 +31,8 @@ pub struct Memory {
     pub created: Time,
     /// When it was chosen for the cold tier.
     pub cold_since: Option<Time>,
+    /// When a newer memory replaced it.
+    pub superseded: Option<Time>,
     /// The place in a recording from which it was taken.
     pub citation: Option<Citation>,
     /// Its place in a scene, its reasons and its links.
@@ -53,6 +55,7 @@ impl Memory {
             state: MemoryState::of(memory)?,
             created: memory.get::<Deposited>()?.created,
             cold_since: memory.get::<ColdSince>().map(|cold| cold.time),
+            superseded: memory.get::<Superseded>().map(|it| it.time),
             citation: memory.get().cloned(),
             details: memory.get().cloned().map(Box::new),
             gist: memory.get::<Gist>().map(|gist| gist.text.clone()),

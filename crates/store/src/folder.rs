@@ -211,7 +211,11 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(StoreError::io(path))
+    let explained = |error: io::Error| match error.kind() {
+        io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
+        _ => error,
+    };
+    builder.recursive(true).create(path).map_err(explained).map_err(StoreError::io(path))
 }
 
 /// Has `write` make a database under another name, and gives it its own only once it is whole.

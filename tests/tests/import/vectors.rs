@@ -32,7 +32,8 @@ fn another_model_of_the_embedders_length_is_not_mistaken_for_it() {
     let store = store(&[row(1, "low fog", &[1.0; 384])]);
     let by_text = runtime();
     assert_eq!(import(&by_text, &store).vectors.embedded, 1);
-    assert!(by_text.query("low fog", 1).unwrap()[0].relevance > 0.999);
+    let embedded = cortexel::Embedder::Hash.embed("low fog").unwrap();
+    assert!(by_text.query(embedded.values(), 1).unwrap()[0].relevance > 0.999);
 
     let by_vector = runtime();
     assert_eq!(import_with(&by_vector, &store, wanting(Vectors::Keep)).vectors.kept, 1);

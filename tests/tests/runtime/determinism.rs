@@ -28,9 +28,12 @@ fn inputs(choices: &[Choice]) -> Vec<Envelope> {
         let (session, memory, call) =
             (Id::named("s", [which % 3]), Id::named("m", [which]), Id::named("c", [which]));
         all.push(match what {
-            0..=2 => Envelope::new(time, Deposit { id: memory, floor: 0.0, dimension: 2, sourced: false })
-                .with(Record { payload: format!("note {number}"), ..Record::default() })
-                .with(Vector::new([1.0, amount as f32]).unwrap()),
+            0..=2 => Envelope::new(
+                time,
+                Deposit { id: memory, floor: 0.0, dimension: 2, sourced: false },
+            )
+            .with(Record { payload: format!("note {number}"), ..Record::default() })
+            .with(Vector::new([1.0, amount as f32]).unwrap()),
             3 | 4 => {
                 Envelope::new(time, SignalAttention { weights: vec![(memory, amount - 0.2); 2] })
             }

@@ -3,6 +3,7 @@
 mod determinism;
 mod memory;
 mod plugins;
+mod recall;
 mod reference;
 mod scenes;
 mod settings;

@@ -52,7 +52,8 @@ fn new_text_is_embedded_unless_the_vector_was_the_callers() {
     let ours = runtime.deposit("The key is tungsten").unwrap();
     let theirs = runtime.deposit(NewMemory::new("The fill is off").embedding([1.0; 384])).unwrap();
     let reword = |id| overridden(&runtime, &over(id, "", "string payload = 'Render the ocean'"));
-    let hit = reword(ours).query("Render the ocean", 1).unwrap().remove(0);
+    let embedded = cortexel::Embedder::Hash.embed("Render the ocean").unwrap();
+    let hit = reword(ours).query(embedded.values(), 1).unwrap().remove(0);
     assert!(hit.id == ours && hit.score > 0.999, "{hit:?}");
     let hit = reword(theirs).query(&[1.0; 384], 1).unwrap().remove(0);
     assert!(hit.id == theirs && hit.score > 0.999, "{hit:?}");

@@ -5,7 +5,7 @@ use std::path::Path;
 use console::style;
 use cortexel::{
     Compacted, Diagnosis, Forgotten, Hit, Id, Memory, MemoryState, Settings, Severity, SleepReport,
-    StoreStatus, report::Status,
+    StoreStatus, memory::Explanation, report::Status,
 };
 use indicatif::DecimalBytes;
 
@@ -23,21 +23,29 @@ fn short(id: Id) -> String {
 
 fn standing(memory: &Memory) -> String {
     match memory.state {
+        _ if memory.superseded.is_some() => "superseded".to_owned(),
         _ if memory.protected_floor > 0.0 => "pinned".to_owned(),
         MemoryState::Volatile => String::new(),
         state => state.name().to_owned(),
     }
 }
 
-pub fn hits(hits: &[Hit]) -> String {
+pub fn hits(hits: &[Hit], explain: bool) -> String {
     let mut page = Page::new(true);
     for hit in hits {
         let about =
             [short(hit.id), day(hit.created), standing(hit), hit.scope.clone().unwrap_or_default()];
         page.heading(&format!("{:.2}", hit.score), &about.join(" "));
         hit.payload.lines().for_each(|line| page.line(format!("  {}", printable(line))));
+        if let Some(Explanation { words, neighbours, date }) = hit.explanation.filter(|_| explain) {
+            let fading = hit.score / hit.relevance;
+            let sum = format!(
+                "  (words {words:.2} + neighbours {neighbours:.2}) × date {date:.2} × fading {fading:.2}"
+            );
+            page.line(style(sum).dim().to_string());
+        }
     }
-    if hits.is_empty() { NO_MEMORIES.to_owned() } else { page.finish() }
+    page.finish()
 }
 
 pub fn memories(memories: &[Memory], has_more: bool) -> String {

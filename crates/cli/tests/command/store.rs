@@ -131,7 +131,6 @@ fn an_export_holds_nothing_personal_unless_asked() {
         [("a/out.usda", false), ("b/out.usda", true), ("c/out.md", false), ("d/out.md", true)]
     {
         let target = here.join(&file[..1]);
-        fs::create_dir(&target).unwrap();
         on_store(here, &["export", file, "--personal"][..2 + usize::from(personal)]);
         assert!(is_in_a_file(&target, "Deliver in ACEScg"));
         assert_eq!(is_in_a_file(&target, "Wyvernhall"), personal, "{file}");
@@ -145,7 +144,9 @@ fn an_export_holds_nothing_personal_unless_asked() {
 #[test]
 fn mistakes_are_named_and_make_no_store() {
     let folder = tempfile::tempdir().unwrap();
-    let cases: [(&[&str], i32, &str); 7] = [
+    let cases: [(&[&str], i32, &str); 9] = [
+        (&["remember", "x", "--floor", "2"], 1, "between 0 and 1"),
+        (&["remember", "x", "--link", "abcdef12"], 1, "abcdef12"),
         (&["remember", " "], 1, "empty"),
         (&["remember", "x", "--type", "rumour"], 2, "decision"),
         (&["forget"], 2, "--session"),
@@ -275,4 +276,26 @@ fn recall_looks_in_this_project_and_in_global_memories() {
     );
     assert_eq!(found(folder.path()), json!(["Fog caches go on the farm"]));
     assert_eq!(run(&alley, &["list", "--superseded"]).as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn a_moment_before_a_memory_was_forgotten_exports_without_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    session().save(here.join("a.jsonl"));
+    let total = |status: Value| -> u64 {
+        status["memories"].as_object().unwrap().values().filter_map(Value::as_u64).sum()
+    };
+    let before = total(on_store(here, &["replay", "a.jsonl"]));
+    on_store(here, &["forget", on_store(here, &["list"])[0]["id"].as_str().unwrap()]);
+    crate::json(here, &["replay", "store", "--until", "2026-03-10T00:00:00Z", "--export", "a.usda"]);
+    assert_eq!(total(crate::json(here, &["run", "a.usda"])), before - 1);
+}
+
+#[test]
+fn importing_a_store_says_that_its_stage_is_not_all_of_it() {
+    let folder = tempfile::tempdir().unwrap();
+    on_store(folder.path(), &["remember", "Deliver in ACEScg", "--tier", "show"]);
+    let report = crate::json(folder.path(), &["import", "store", "--store", "other"]);
+    assert!(report["notes"].to_string().contains("import an export"), "{report}");
 }

@@ -1,7 +1,7 @@
 //! Finds the memories that a prompt returns to, by the terms that they share.
 
 use cortexel_core::Id;
-use cortexel_embed::for_each_term;
+use cortexel_text::for_each_term;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -86,7 +86,7 @@ impl Performance<'_> {
                 }
                 Some(dimension) => random.vector(dimension),
             };
-            self.runtime.query_at(Query::Vector(&vector), limit, self.now)?;
+            self.runtime.query_at(Query::Vector(&vector), limit, &Default::default(), self.now)?;
             self.options.report("queries", done + 1, queries.count);
         }
         let seconds = began.elapsed().as_secs_f64();

@@ -270,7 +270,12 @@ impl<'a> Performance<'a> {
         };
         self.flush()?;
         if !self.options.is_past_the_end(self.now) {
-            let hits = self.runtime.query_at(query, recall.limit.unwrap_or(3), self.now)?;
+            let hits = self.runtime.query_at(
+                query,
+                recall.limit.unwrap_or(3),
+                &Default::default(),
+                self.now,
+            )?;
             self.played.recalls.push(Recalled { time: self.now, query: shown, hits });
         }
         Ok(())

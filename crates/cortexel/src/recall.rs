@@ -1,0 +1,109 @@
+//! The runtime's searches. None of them changes the world, or counts as attention.
+
+use cortexel_core::Time;
+use cortexel_index::worth_threads;
+use cortexel_memory::{Census, Filter, Hit, MemoryError, Recall};
+
+use crate::{Result, Runtime};
+
+/// What to look for: text, or a vector as long as the stored ones.
+#[derive(Clone, Copy, Debug)]
+pub enum Query<'a> {
+    /// Words, matched by BM25 with the turns around a memory and the dates that they name.
+    Text(&'a str),
+    /// Your own vector, matched exactly by cosine.
+    Vector(&'a [f32]),
+}
+
+impl<'a> From<&'a str> for Query<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<'a> From<&'a [f32]> for Query<'a> {
+    fn from(vector: &'a [f32]) -> Self {
+        Self::Vector(vector)
+    }
+}
+
+impl<'a, const N: usize> From<&'a [f32; N]> for Query<'a> {
+    fn from(vector: &'a [f32; N]) -> Self {
+        Self::Vector(vector)
+    }
+}
+
+/// The first of `hits` whose texts fit in about `tokens` tokens of a prompt, passing over any that
+/// is too long. A token is taken to be four ASCII characters, or one other.
+pub fn within_budget(mut hits: Vec<Hit>, tokens: usize) -> Vec<Hit> {
+    let mut quarters = tokens.saturating_mul(4);
+    hits.retain(|hit| {
+        let cost = hit.payload.chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum();
+        quarters.checked_sub(cost).map(|left| quarters = left).is_some()
+    });
+    hits
+}
+
+impl Runtime {
+    /// The `limit` best memories in any state and scope, best first.
+    pub fn query<'a>(&self, query: impl Into<Query<'a>>, limit: usize) -> Result<Vec<Hit>> {
+        self.query_where(query, limit, &Filter::default())
+    }
+
+    /// Like [`query`](Self::query), among the memories that `filter` lets through. No other
+    /// memory has any effect on the result.
+    pub fn query_where<'a>(
+        &self,
+        query: impl Into<Query<'a>>,
+        limit: usize,
+        filter: &Filter,
+    ) -> Result<Vec<Hit>> {
+        self.query_at(query.into(), limit, filter, self.now())
+    }
+
+    pub(crate) fn query_at(
+        &self,
+        query: Query,
+        limit: usize,
+        filter: &Filter,
+        now: Time,
+    ) -> Result<Vec<Hit>> {
+        match query {
+            Query::Text(text) => self.recall(0, limit, filter, now, |recall| recall.text(text)),
+            Query::Vector(vector) => self.recall(vector.len(), limit, filter, now, |recall| {
+                Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())
+            }),
+        }
+    }
+
+    /// What [`query`](Self::query) returns for each row of a row-major matrix, in less time.
+    pub fn query_many(
+        &self,
+        matrix: &[f32],
+        dimension: usize,
+        limit: usize,
+    ) -> Result<Vec<Vec<Hit>>> {
+        self.recall(matrix.len(), limit, &Filter::default(), self.now(), |recall| {
+            recall.vectors(matrix, dimension)
+        })
+    }
+
+    /// Runs a search whose query vectors have `values` values in all.
+    fn recall<T>(
+        &self,
+        values: usize,
+        limit: usize,
+        filter: &Filter,
+        now: Time,
+        search: impl FnOnce(Recall) -> Result<T, MemoryError>,
+    ) -> Result<T> {
+        self.read(|world| {
+            let rows = world.resource::<Census>().states.total() as usize;
+            if rows > 0 {
+                self.shared.last_read.store(Some(self.now()));
+            }
+            let pool = worth_threads(rows, values, 1).then(|| self.pool()).transpose()?;
+            Ok(search(Recall { world, now, limit, filter, pool })?)
+        })?
+    }
+}

@@ -1,0 +1,64 @@
+//! Replacing a fact with a newer one, and keeping the old.
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use cortexel_core::{Context, Id, Input, InputApp, InputError, PersistApp, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Deposited, Filter, MemoryError};
+
+/// Marks an outdated memory, which recall finds only as of an earlier time.
+#[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[component(storage = "SparseSet")]
+pub struct Superseded {
+    /// When it was replaced.
+    pub time: Time,
+}
+
+/// Marks a memory as [`Superseded`]. The one that replaces it links to it in its details.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Supersede {
+    /// The outdated memory.
+    pub id: Id,
+}
+
+impl Supersede {
+    /// Refuses a memory that is unknown, or already replaced.
+    pub fn validate(&self, world: &World) -> Result<(), InputError> {
+        self.id.require::<Deposited>(world, "memory")?;
+        self.id
+            .get::<Superseded>(world)
+            .map_or(Ok(()), |_| Err(MemoryError::Superseded(self.id).into()))
+    }
+}
+
+impl Input for Supersede {
+    const KIND: &'static str = "memory.supersede/1";
+
+    fn check(&self, world: &World, _: &Context) -> Result<(), InputError> {
+        self.validate(world)
+    }
+
+    fn apply(&self, world: &mut World, context: &Context) {
+        if let Some(memory) = self.id.entity(world) {
+            world.entity_mut(memory).insert(Superseded { time: context.time });
+        }
+    }
+}
+
+/// The superseded memories that `filter` leaves out.
+pub(crate) fn hidden(world: &World, filter: &Filter) -> Vec<Entity> {
+    let set =
+        world.component_id::<Superseded>().and_then(|it| world.storages().sparse_sets.get(it));
+    if filter.superseded || set.is_none_or(|set| set.is_empty()) {
+        return Vec::new();
+    }
+    let Some(mut all) = world.try_query::<(Entity, &Superseded)>() else { return Vec::new() };
+    let hidden = all.iter(world).filter(|(_, it)| filter.as_of.is_none_or(|then| it.time <= then));
+    hidden.map(|(memory, _)| memory).collect()
+}
+
+pub(crate) fn register(app: &mut App) {
+    app.add_input::<Supersede>().persist::<Superseded>("memory.superseded", 1);
+}

@@ -1,0 +1,10 @@
+//! Terms, dates and BM25 search over text. A query is text, never syntax.
+
+mod dates;
+mod keys;
+mod lexicon;
+mod terms;
+
+pub use dates::named_periods;
+pub use lexicon::{Lexicon, Match};
+pub use terms::for_each_term;
