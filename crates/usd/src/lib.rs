@@ -4,6 +4,7 @@
 //! names, and [`Usda`] writes text. Reading goes through the `openusd` crate.
 
 mod error;
+mod floats;
 mod leaves;
 mod nul;
 mod prim;

@@ -23,7 +23,7 @@ use openusd::{
     usdc::{self, CrateData, CrateFile},
 };
 
-use crate::{UsdError, Value};
+use crate::{UsdError, Value, floats::FloatArrays};
 
 /// The parser recurses at every bracket.
 pub(crate) const MAX_DEPTH: usize = 200;
@@ -58,6 +58,7 @@ pub(crate) struct Files(Rc<RefCell<Opened>>);
 #[derive(Default)]
 struct Opened {
     strings: Vec<String>,
+    floats: FloatArrays,
     paths: Vec<PathBuf>,
     shared: HashMap<String, Arc<Path>>,
     /// The binary files, each with its attributes whose default is packed into 32 bits.
@@ -85,8 +86,8 @@ impl Files {
         let text = text.ok().filter(|text| text.starts_with("#usda")).ok_or_else(|| {
             UsdError::new(path, "not a USD layer: expected UTF-8 text that starts with `#usda 1.0`")
         })?;
-        let mut rewritten = String::with_capacity(text.len());
-        match rewrite(text, &mut rewritten, &mut opened.strings) {
+        let mut rewritten = String::new();
+        match rewrite(text, &mut rewritten, &mut opened) {
             Ok(()) => Ok(rewritten.into_bytes()),
             Err(message) => Err(at_end_of(&rewritten, path, message)),
         }
@@ -203,7 +204,9 @@ impl Files {
             Sdf::Int64Vec(all) => list(all, int),
             Sdf::Uint64Vec(all) => list(all, int),
             Sdf::HalfVec(all) => Value::Floats(all.into_iter().map(f32::from).collect()),
-            Sdf::FloatVec(all) => Value::Floats(all),
+            Sdf::FloatVec(all) => {
+                Value::Floats(self.0.borrow().floats.original(&all).cloned().unwrap_or(all))
+            }
             Sdf::DoubleVec(all) => list(all, Value::Number),
             Sdf::StringVec(all) => list(all, text),
             Sdf::TokenVec(all) => list(all, |it| text(it.into())),
@@ -324,7 +327,8 @@ impl Resolver for Files {
 }
 
 /// Copies `text` in the subset that `openusd` reads rightly, up to any fault.
-fn rewrite(text: &str, out: &mut String, strings: &mut Vec<String>) -> Result<(), &'static str> {
+fn rewrite(text: &str, out: &mut String, opened: &mut Opened) -> Result<(), &'static str> {
+    let Opened { strings, floats, .. } = opened;
     let line_end = |rest: &str| rest.find(['\r', '\n']).unwrap_or(rest.len());
     let keep_lines = |out: &mut String, dropped: &str| out.extend(dropped.matches('\n'));
     let is_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | ':');
@@ -386,10 +390,10 @@ fn rewrite(text: &str, out: &mut String, strings: &mut Vec<String>) -> Result<()
                 strings.extend(known.is_none().then_some(name));
                 length
             }
-            _ => {
-                copy_bracket(rest, out, &mut depth)?;
-                1
-            }
+            _ => match floats.take(rest, out) {
+                Some(length) => length,
+                None => copy_bracket(rest, out, &mut depth).map(|()| 1)?,
+            },
         };
         rest = &rest[length..];
     }

@@ -172,3 +172,21 @@ fn faults_of_composition_are_errors() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn float_arrays_read_the_same_however_they_are_written() {
+    let prim = read(
+        "float[] plain = [1, -0.5, 2e-3]\ncustom uniform float[] a:b=[ 1.0,-.5 ,0.002 ]\n\
+         float[] lines = [1,\n-0.5, # ]\n0.002,]\nfloat[] other = [7]\nfloat[] none = []\n\
+         double[] wide = [0.1]",
+    )
+    .unwrap();
+    for name in ["plain", "a:b", "lines"] {
+        assert_eq!(prim.value(name), Some(&Value::Floats(vec![1.0, -0.5, 0.002])), "{name}");
+    }
+    assert_eq!(prim.value("other"), Some(&Value::Floats(vec![7.0])));
+    assert_eq!(prim.value("none"), Some(&Value::Floats(Vec::new())));
+    assert_eq!(prim.value("wide"), Some(&Value::List(vec![Value::Number(0.1)])));
+    let error = read("float[] good = [1, 2]\nfloat[] bad = [1, 2x]").unwrap_err();
+    assert_eq!((error.line, error.prim.as_deref()), (Some(5), Some("/Key")));
+}
