@@ -279,17 +279,21 @@ fn recall_looks_in_this_project_and_in_global_memories() {
 }
 
 #[test]
-fn a_moment_before_a_memory_was_forgotten_exports_without_it() {
-    let folder = tempfile::tempdir().unwrap();
+fn a_moment_before_memories_were_forgotten_exports_a_stage_that_loads() {
+    let (folder, scene) =
+        (tempfile::tempdir().unwrap(), crate::repository().join("scenes/studio_day.ron"));
     let here = folder.path();
     session().save(here.join("a.jsonl"));
-    let total = |status: Value| -> u64 {
-        status["memories"].as_object().unwrap().values().filter_map(Value::as_u64).sum()
-    };
-    let before = total(on_store(here, &["replay", "a.jsonl"]));
-    on_store(here, &["forget", on_store(here, &["list"])[0]["id"].as_str().unwrap()]);
-    crate::json(here, &["replay", "store", "--until", "2026-03-10T00:00:00Z", "--export", "a.usda"]);
-    assert_eq!(total(crate::json(here, &["run", "a.usda"])), before - 1);
+    on_store(here, &["run", scene.to_str().unwrap()]);
+    on_store(here, &["replay", "a.jsonl"]);
+    for scope in ["harbour", "/show/alley"] {
+        on_store(here, &["forget", "--scope", scope]);
+    }
+    let until = ["replay", "store", "--until", "2026-03-11T00:00:00Z", "--export", "a.usda"];
+    assert_eq!(
+        crate::json(here, &until)["prompts"],
+        crate::json(here, &["run", "a.usda"])["prompts"]
+    );
 }
 
 #[test]
@@ -298,4 +302,14 @@ fn importing_a_store_says_that_its_stage_is_not_all_of_it() {
     on_store(folder.path(), &["remember", "Deliver in ACEScg", "--tier", "show"]);
     let report = crate::json(folder.path(), &["import", "store", "--store", "other"]);
     assert!(report["notes"].to_string().contains("import an export"), "{report}");
+}
+
+#[test]
+fn a_scene_that_has_already_run_changes_nothing() {
+    let (folder, scene) =
+        (tempfile::tempdir().unwrap(), crate::repository().join("scenes/studio_day.ron"));
+    let (here, run) = (folder.path(), ["run", scene.to_str().unwrap(), "--store", "store"]);
+    let hash = crate::json(here, &run)["state_hash"].clone();
+    assert!(cortexel(here, &run).stderr.contains("already run"));
+    assert_eq!(on_store(here, &["status"])["state_hash"], hash);
 }

@@ -31,7 +31,9 @@ pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, Impor
     let mut report = ImportReport::new(ImportFormat::Cortexel, &[]);
     let personal = theirs.memory_count()? - memories.len() as u64;
     report.note_count("Not imported: personal memories, taken from transcripts", personal);
-    if root.ends_with("stage/cortex_root.usda") && root.ancestors().nth(2).is_some_and(Runtime::is_store) {
+    if root.ends_with("stage/cortex_root.usda")
+        && root.ancestors().nth(2).is_some_and(Runtime::is_store)
+    {
         let note = "A store's own stage has only its protected and consolidated memories. For the \
                     rest, import an export of it.";
         report.notes.push(note.to_owned());

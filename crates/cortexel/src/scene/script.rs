@@ -321,7 +321,15 @@ impl<'a> Performance<'a> {
                 .source
                 .error(places[at], Error::Future(inputs[at].context.time)));
         }
-        let refusals = self.runtime.shared.write(|writer| writer.offer(inputs))?;
+        let refusals = self.runtime.shared.write(|writer| {
+            // Attention and sleep have no id, so a second run must stop before any of it applies.
+            let repeat = |(at, Envelope { input, context }): (usize, &Envelope)| {
+                input.any_subject()?.entity(writer.world())?;
+                let refusal = input.any_check(writer.world(), context).err()?;
+                matches!(refusal, InputError::Duplicate(_)).then(|| vec![(at, refusal)])
+            };
+            inputs.iter().enumerate().find_map(repeat).map_or_else(|| writer.offer(inputs), Ok)
+        })?;
         refusals.into_iter().next().map_or(Ok(()), |(at, error)| {
             let message = match error {
                 InputError::Duplicate(_) => "this scene has already run in this world".to_owned(),

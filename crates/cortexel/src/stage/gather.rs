@@ -5,7 +5,9 @@ use std::ops::Range;
 use bevy_ecs::prelude::*;
 use cortexel_cognition::{Observation, OfStream};
 use cortexel_core::{ActsFor, AgentInfo, Descriptions, Id, Part, Time};
-use cortexel_memory::{Citation, ColdSince, Deposited, MemoryState, Utility, Vector};
+use cortexel_memory::{
+    Citation, ColdSince, Deposited, MemoryState, Record, Sourced, Utility, Vector,
+};
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
@@ -57,7 +59,8 @@ impl Gathered {
         let mut gathered = Self::new(world)?;
         if let Some(mut memories) = world.try_query_filtered::<EntityRef, With<Deposited>>() {
             for memory in memories.iter(world) {
-                let copied = memory.get().map(|&id| placed(id, memory));
+                let copied =
+                    memory.get().filter(|_| is_whole(memory)).map(|&id| placed(id, memory));
                 gathered.add(copied.filter(|it| it.place != Place::Working));
             }
         }
@@ -70,7 +73,9 @@ impl Gathered {
         let mut gathered = Self::new(world)?;
         let private = personal_ids(world, &gathered.vocabulary);
         if let Some(mut entities) = world.try_query::<(&Id, EntityRef)>() {
-            for (&id, entity) in entities.iter(world).filter(|(id, _)| **id != Id::WORLD) {
+            for (&id, entity) in
+                entities.iter(world).filter(|it| *it.0 != Id::WORLD && is_whole(it.1))
+            {
                 gathered.add(match private.contains(&id) {
                     false => Some(placed(id, entity)),
                     true if personal => {
@@ -148,6 +153,14 @@ impl Gathered {
         let json = part.and_then(|part| description.to_value(part.as_ref()));
         json.map_err(|error| Error::Invalid(format!("{}: {error}", description.name)))
     }
+}
+
+/// A replay that stops before a memory was forgotten has it without its text. A stage allows that
+/// only of one from another source.
+fn is_whole(entity: EntityRef) -> bool {
+    !entity.contains::<Deposited>()
+        || entity.contains::<Sourced>()
+        || entity.get::<Record>().is_some_and(|it| !it.payload.is_empty())
 }
 
 /// An entity with no values yet, in the place that it has unless it is personal.

@@ -103,13 +103,14 @@ impl Reader<'_> {
                 // An import may leave a memory with no text, or with no vector among others that
                 // have one.
                 let is_sourced = loaded.state.contains_key("memory.sourced");
-                if !(is_sourced && record.payload.trim_start().is_empty()) {
+                let is_textless = is_sourced && record.payload.trim_start().is_empty();
+                if !is_textless {
                     Record::check_text(&record.payload)
                         .map_err(|it| unfit(&prim, "payload", it))?;
                 }
                 let has_none = is_sourced
                     && own_vector.is_none()
-                    && !self.vectors.is_empty()
+                    && (is_textless || !self.vectors.is_empty())
                     && !self.vectors.contains_key(&id);
                 (!has_none).then(|| self.vector(&prim, own_vector, &record.payload)).transpose()?
             }
