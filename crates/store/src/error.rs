@@ -61,7 +61,9 @@ impl StoreError {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, QueryReturnedNoRows};
+        use rusqlite::Error::{
+            FromSqlConversionFailure, InvalidColumnType, QueryReturnedNoRows, Utf8Error,
+        };
         match (error.sqlite_error_code(), &error) {
             (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Self::Busy,
             // Our statements are fixed, so a plain SQL error means that the tables are not ours.
@@ -69,9 +71,13 @@ impl From<rusqlite::Error> for StoreError {
                 Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown),
                 _,
             )
-            | (_, FromSqlConversionFailure(..) | InvalidColumnType(..) | QueryReturnedNoRows) => {
-                Self::Damaged(error.to_string())
-            }
+            | (
+                _,
+                FromSqlConversionFailure(..)
+                | InvalidColumnType(..)
+                | QueryReturnedNoRows
+                | Utf8Error(..),
+            ) => Self::Damaged(error.to_string()),
             _ => Self::Database(error),
         }
     }

@@ -79,6 +79,22 @@ impl Database {
         })
     }
 
+    /// Fails if rows have dropped out of sight, which their own checksums cannot show. Gaps in the
+    /// journal and the vectors are found as they are read.
+    pub fn require_no_lost_rows(&self) -> Result<()> {
+        let fault: String =
+            self.connection.query_row("PRAGMA quick_check(content)", [], |row| row.get(0))?;
+        if fault != "ok" {
+            return Err(StoreError::Damaged(fault));
+        }
+        let sql = "SELECT max(latest, (SELECT coalesce(max(seq), 0) FROM content))
+            > (SELECT coalesce(max(seq), 0) FROM journal) FROM state";
+        if self.connection.query_row(sql, [], |row| row.get(0))? {
+            return Err(StoreError::Damaged("the last inputs are missing".into()));
+        }
+        Ok(())
+    }
+
     /// What SQLite finds wrong with the structure of the file.
     pub fn structural_faults(&self) -> Result<Vec<String>> {
         let mut faults = Vec::new();

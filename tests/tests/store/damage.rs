@@ -123,3 +123,20 @@ fn a_damaged_or_stale_layer_is_found_and_written_again() {
         assert!(files(&stage) == sound);
     }
 }
+
+#[test]
+fn a_row_that_has_dropped_out_of_its_page_is_missed() {
+    const PAGE: usize = 8192;
+    let texts: [&[u8]; 3] = [b"memory.deposit/1{", b"filler 0", &vector_bytes("filler 0")];
+    for (table, text) in texts.into_iter().enumerate() {
+        let store = tempfile::tempdir().unwrap();
+        fill(&open(store.path()), 3);
+        // SQLite keeps a page's number of rows in its bytes 3 and 4.
+        change(&store.path().join("store.db"), |bytes| {
+            let page = memchr::memmem::find(bytes, text).unwrap() / PAGE * PAGE;
+            bytes[page + 4] -= 1;
+        });
+        let error = quiet().open(store.path()).err();
+        assert!(matches!(error, Some(Error::Store(StoreError::Damaged(_)))), "{table}: {error:?}");
+    }
+}

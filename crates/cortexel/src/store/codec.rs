@@ -165,19 +165,26 @@ impl Vocabulary {
         })?;
         if with_content {
             let mut add = |seq: u64, part| {
-                if let Some(input) = &mut inputs[(seq - after - 1) as usize] {
+                let input = seq.checked_sub(after + 1).and_then(|at| inputs.get_mut(at as usize));
+                if let Some(input) = input.ok_or_else(|| damaged("content is out of order"))? {
                     input.context.content.push(part);
                 }
                 Ok(())
             };
+            let (mut expected, mut found) = (Vec::new(), Vec::new());
             database.contents(after, through, |content| {
+                expected.extend(content.has_vector.then_some(content.seq));
                 self.each_part(content.words, |position, bytes| {
                     add(content.seq, self.description(position).read_bytes(bytes).map_err(damaged)?)
                 })
             })?;
             database.vectors(after, through, |seq, floats| {
+                found.push(seq);
                 add(seq, Box::new(Vector::from_bytes(floats).map_err(damaged)?))
             })?;
+            if found != expected {
+                return Err(damaged(format!("a vector is missing after input {after}")));
+            }
         }
         Ok(inputs.into_iter().flatten().collect())
     }

@@ -92,6 +92,7 @@ impl Diagnosis {
         if let Some(fault) = database.structural_faults()?.into_iter().next() {
             return Err(StoreError::Damaged(fault).into());
         }
+        database.require_no_lost_rows()?;
         let (state, head) = (database.state()?, database.head()?);
         let (mut live, mut replayed) = (blueprint.build()?, blueprint.build()?);
         let vocabulary = Vocabulary::of(live.world());

@@ -31,6 +31,7 @@ impl JournalReader {
         let folder = Folder::open(path, false)?;
         let (database, mut engine) = (folder.connect(Access::Read)?, blueprint.build()?);
         database.begin(Access::Read)?;
+        database.require_no_lost_rows()?;
         let (base, head, vocabulary) =
             (database.state()?.base, database.head()?, Vocabulary::of(engine.world()));
         let mut waiting = VecDeque::new();

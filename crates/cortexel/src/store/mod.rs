@@ -15,6 +15,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst},
     },
+    thread,
 };
 
 use cortexel_core::Engine;
@@ -92,11 +93,18 @@ impl Store {
             vocabulary: &vocabulary,
             contents: Contents::Cached(&folder),
         };
-        let (head, segments) = database.transaction(Access::Read, || {
-            let head = database.head()?;
-            Ok::<_, Error>((head, loader.load(engine, database.state()?.latest, head)?))
+        let lookout = Mutex::new(lookout);
+        let (head, segments) = thread::scope(|scope| {
+            let check = || lookout.lock().require_no_lost_rows();
+            let checking = thread::Builder::new().spawn_scoped(scope, check);
+            let loaded = database.transaction(Access::Read, || {
+                let head = database.head()?;
+                Ok::<_, Error>((head, loader.load(engine, database.state()?.latest, head)?))
+            });
+            checking.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(check)?;
+            loaded
         })?;
-        for connection in [&database, &lookout] {
+        for connection in [&database, &lookout.lock()] {
             connection.tidy_on_close(access == Access::Write)?;
         }
         let (stale, waiting, committed) = Default::default();
@@ -107,7 +115,7 @@ impl Store {
             blueprint,
             vocabulary,
             session: Session { database, group: None }.into(),
-            lookout: lookout.into(),
+            lookout,
             applied: head.into(),
             stale,
             waiting,
