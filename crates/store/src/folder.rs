@@ -72,7 +72,8 @@ impl Folder {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Err(StoreError::Damaged("store.db is missing".into()));
             }
-            found => drop(found.map_err(StoreError::io(&path))?),
+            Err(error) => return Err(StoreError::io(&path)(error)),
+            Ok(_) => {}
         }
         let is_write_protected = !may_write(&path) || !may_write(&path.join(DATABASE));
         let mut folder = Self { path, sole_use: None, is_write_protected };

@@ -174,7 +174,10 @@ fn others_write_while_an_erasure_waits_for_a_reader() {
         scope.spawn(|| {
             let pause = |progress: cortexel::Progress| {
                 if progress.stage == "replaying" {
-                    once.call_once(|| (0..2).for_each(|_| drop(reader.wait())));
+                    once.call_once(|| {
+                        reader.wait();
+                        reader.wait();
+                    });
                 }
             };
             let options = PlayOptions { progress: Some(&pause), ..Default::default() };
