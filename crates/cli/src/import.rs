@@ -41,7 +41,7 @@ pub struct Import {
     /// Give this author to the memories that have none [default for a Cortexel stage: its name]
     #[arg(long, value_name = "NAME")]
     pub author: Option<String>,
-    /// Embed the text, so that it can be recalled by text, and set the source's vectors aside
+    /// Embed the text, and set the source's vectors aside
     #[arg(long)]
     pub reembed: bool,
     /// Search by the source's vectors even if they have the built-in embedder's length

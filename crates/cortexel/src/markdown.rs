@@ -70,6 +70,7 @@ fn facts(memory: &Memory) -> Vec<(&'static str, Vec<String>)> {
     state.extend(
         (memory.protected_floor > 0.0).then(|| format!("floor {}", memory.protected_floor)),
     );
+    state.extend(memory.superseded.map(|time| format!("superseded on {time}")));
     vec![
         ("Reasons", reasons),
         ("Alternatives", alternatives),

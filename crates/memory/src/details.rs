@@ -47,7 +47,7 @@ pub struct Link {
 
 /// A memory's place in a scene, its reasons and its links.
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[component(storage = "SparseSet", on_insert = note_change)]
 pub struct Details {
     /// One line that stands for the text.

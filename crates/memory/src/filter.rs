@@ -2,11 +2,13 @@
 
 use bevy_ecs::prelude::*;
 use cortexel_core::Time;
+use serde::Deserialize;
 
 use crate::{Details, MemoryKind, MemoryState, Record, Tier};
 
 /// Conditions that must all hold. The default lets through every memory that is not superseded.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Filter {
     /// Any of these scopes, where `None` is the global one. Empty means everywhere.
     pub scopes: Vec<Option<String>>,
@@ -15,6 +17,7 @@ pub struct Filter {
     /// This session.
     pub session: Option<String>,
     /// This type.
+    #[serde(rename = "type")]
     pub kind: Option<MemoryKind>,
     /// This tier.
     pub tier: Option<Tier>,

@@ -80,3 +80,19 @@ fn a_changed_stage_adds_only_what_is_new() {
     }
     assert_eq!(ours.state_hash().unwrap(), hash);
 }
+
+#[test]
+fn a_fact_that_they_replace_is_hidden_here_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let stage = folder.path().join("theirs.usda");
+    let [theirs, early, late] = [(); 3].map(|()| cortexel::Runtime::in_memory().unwrap());
+    let old = theirs.deposit("The key is 4300 K").unwrap();
+    theirs.export(&stage, false).unwrap();
+    early.import(&stage, &Default::default()).unwrap();
+    let new = theirs.update(old, "The key is 5600 K").unwrap();
+    theirs.export(&stage, false).unwrap();
+    for ours in [early, late] {
+        ours.import(&stage, &Default::default()).unwrap();
+        assert_eq!(Vec::from_iter(ours.query("key", 5).unwrap().iter().map(|it| it.id)), [new]);
+    }
+}

@@ -62,6 +62,7 @@ fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {
             floor,
             state: memory.state,
             cold_since: memory.cold_since,
+            superseded: memory.superseded,
             queued: world.get(entity).copied(),
         };
         Some(Incoming {

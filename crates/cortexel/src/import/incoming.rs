@@ -31,12 +31,22 @@ pub(super) struct Life {
     pub state: MemoryState,
     pub cold_since: Option<Time>,
     pub queued: Option<QueuedAttention>,
+    pub superseded: Option<Time>,
 }
 
 impl Life {
     fn unused(since: Option<Time>) -> Self {
         let (state, cold_since, queued) = (MemoryState::Volatile, None, None);
-        Self { utility: 1.0, since, attended: 0, floor: 0.0, state, cold_since, queued }
+        Self {
+            utility: 1.0,
+            since,
+            attended: 0,
+            floor: 0.0,
+            state,
+            cold_since,
+            queued,
+            superseded: None,
+        }
     }
 
     fn in_moneta(history: History, mut time: impl FnMut(f64) -> Option<Time>) -> Self {
@@ -47,7 +57,7 @@ impl Life {
         };
         let History { utility, attended, floor, evaluated, cold_since, .. } = history;
         let (since, cold_since) = (evaluated.and_then(&mut time), cold_since.and_then(time));
-        Self { utility, since, attended, floor, state, cold_since, queued: None }
+        Self { utility, since, attended, floor, state, cold_since, queued: None, superseded: None }
     }
 }
 
@@ -114,7 +124,7 @@ impl Incoming {
         dimension: usize,
         now: Time,
     ) -> impl Iterator<Item = Envelope> + use<> {
-        let Life { utility, since, attended, floor, state, cold_since, queued } = self.life;
+        let Life { utility, since, attended, floor, state, cold_since, queued, .. } = self.life;
         // Moneta keeps no time of birth, so the earliest that it does keep stands in.
         let earliest = since.into_iter().chain(cold_since).min();
         let created = self.created.or(earliest).unwrap_or(now);

@@ -5,7 +5,7 @@ use cortexel_core::{Envelope, Erased, Id, Stored};
 use cortexel_import::{Body, MemoryFiles};
 use cortexel_memory::{
     Details, MAX_PAYLOAD_BYTES, Memory, MemoryError, MemorySettings, OnPrune, QueuedAttention,
-    Record, Utility, Vector, check_floors,
+    Record, Supersede, Utility, Vector, check_floors,
 };
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -68,6 +68,15 @@ impl Batch {
         new
     }
 
+    /// Hides what the source has replaced, also where an earlier import brought it.
+    fn outdated(&self, world: &World, new: &[&Incoming]) -> Vec<Envelope> {
+        let held =
+            self.memories.iter().filter(|it| Supersede { id: it.id }.validate(world).is_ok());
+        let hide =
+            |it: &Incoming| Some(Envelope::new(it.life.superseded?, Supersede { id: it.id }));
+        new.iter().copied().chain(held).filter_map(hide).collect()
+    }
+
     /// A memory's record, with the scope and author that the options give to one without.
     fn record(&self, memory: &Incoming) -> Record {
         let mut record = memory.record.clone();
@@ -103,12 +112,12 @@ impl Batch {
         }
         if !model.is_embedder {
             report.notes.push(format!(
-                "This store is searched by vectors of {} values from another model. To recall by \
-                 text, import into a new store with --reembed.",
+                "This store is searched by vectors of {} values from another model, so each \
+                 new memory needs one. For `remember`, import into a new store with --reembed.",
                 model.dimension
             ));
         }
-        let missing = "Memories kept with no vector of that model, which recall does not return";
+        let missing = "Memories kept with no vector of that model, which only text finds";
         report.note_count(missing, report.vectors.missing);
         if world.resource::<MemorySettings>().on_prune == OnPrune::Delete {
             let note = "memory.on_prune is delete: a sleep pass destroys those that have faded.";
@@ -127,8 +136,9 @@ impl Load for Batch {
         let &Target { world, now, pool, .. } = target;
         let new = self.new_memories(target, report);
         let model = Model::choose(world, &new, self.options.vectors)?;
+        let outdated = self.outdated(world, &new);
         if new.is_empty() {
-            return Ok(Vec::new());
+            return Ok(outdated);
         }
         check_floors(world, new.iter().map(|memory| memory.life.floor))?;
         let mut utilities = new.iter().map(|memory| memory.life.utility);
@@ -143,7 +153,7 @@ impl Load for Batch {
             Ok(memory.inputs(content, model.dimension, now))
         };
         let inputs = pool.install(|| new.par_iter().map(adopt).collect::<Result<Vec<_>>>())?;
-        Ok(inputs.into_iter().flatten().collect())
+        Ok(inputs.into_iter().flatten().chain(outdated).collect())
     }
 
     fn verify(&self, world: &World, added: &HashSet<Id>) -> Result<Parity> {

@@ -1,0 +1,36 @@
+"""A runtime for an agent's memory and for the working state of the person beside it.
+
+>>> import cortexel
+>>> with cortexel.Runtime.in_memory() as runtime:
+...     _ = runtime.deposit("The hero's rim light stays at 5600 K")
+...     runtime.query("how warm is the rim light?")[0].payload
+"The hero's rim light stays at 5600 K"
+"""
+
+from cortexel._native import VERSION, Hit, Memory
+from cortexel.clock import ManualClock
+from cortexel.errors import (
+    Error,
+    InvalidInputError,
+    ProtectedQuotaExceededError,
+    StoreError,
+    WrongTypeError,
+)
+from cortexel.results import SleepReport, State
+from cortexel.runtime import Runtime
+
+__version__ = VERSION
+
+__all__ = [
+    "Error",
+    "Hit",
+    "InvalidInputError",
+    "ManualClock",
+    "Memory",
+    "ProtectedQuotaExceededError",
+    "Runtime",
+    "SleepReport",
+    "State",
+    "StoreError",
+    "WrongTypeError",
+]

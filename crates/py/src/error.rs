@@ -1,0 +1,64 @@
+//! The runtime's errors as Python's exceptions.
+
+use std::iter::successors;
+
+use cortexel::{Error, memory::MemoryError};
+use pyo3::{PyErr, import_exception};
+
+mod exception {
+    use super::import_exception;
+
+    import_exception!(cortexel.errors, Error);
+    import_exception!(cortexel.errors, InvalidInputError);
+    import_exception!(cortexel.errors, ProtectedQuotaExceededError);
+    import_exception!(cortexel.errors, StoreError);
+}
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// An error on its way to Python. It can be made without the GIL.
+pub enum Failure {
+    Runtime(Error),
+    Argument(String),
+    Unusable(&'static str),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Runtime(error.into())
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        let error = match failure {
+            Failure::Runtime(error) => error,
+            Failure::Argument(message) => return exception::InvalidInputError::new_err(message),
+            Failure::Unusable(message) => return exception::Error::new_err(message),
+        };
+        let causes = successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        match error {
+            Error::Memory(MemoryError::ProtectedQuotaExceeded { .. }) => {
+                exception::ProtectedQuotaExceededError::new_err(message)
+            }
+            Error::Store(_)
+            | Error::ReadOnly(_)
+            | Error::NotSaved(_)
+            | Error::ErasureUnfinished(_) => exception::StoreError::new_err(message),
+            Error::Engine(_) | Error::Io { .. } => exception::Error::new_err(message),
+            _ => exception::InvalidInputError::new_err(message),
+        }
+    }
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+    // By way of a value, so that the message does not point into JSON that the caller never saw.
+    let value = serde_json::from_str(json)
+        .map_err(|_| Failure::Argument("numbers must be finite, and text valid Unicode".into()))?;
+    serde_json::from_value(value).map_err(|error| Failure::Argument(error.to_string()))
+}
+
+pub fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Failure::Argument(error.to_string()))
+}

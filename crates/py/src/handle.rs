@@ -1,0 +1,69 @@
+//! A runtime that can be closed, and that a forked child cannot misuse.
+
+use std::{
+    path::{Path, PathBuf},
+    process,
+};
+
+use cortexel::{Builder, Runtime};
+use parking_lot::{Mutex, RwLock};
+
+use crate::error::{Failure, Result};
+
+const FORKED: &str = "a runtime cannot be used after a fork, nor can a store that was open during \
+    one; close it before forking, or start processes with multiprocessing's \"spawn\" method";
+
+/// The stores that are open, and by which process. SQLite's record of its locks survives a fork
+/// and the locks do not, so a child that opened one of these would write unprotected.
+static OPEN: Mutex<Vec<(PathBuf, u32)>> = Mutex::new(Vec::new());
+
+pub struct Handle {
+    runtime: RwLock<Option<Runtime>>,
+    store: Option<PathBuf>,
+    process: u32,
+}
+
+impl Handle {
+    pub fn open(builder: Builder, path: Option<&Path>) -> Result<Self> {
+        let (process, real) = (process::id(), || path?.canonicalize().ok());
+        if real()
+            .is_some_and(|real| OPEN.lock().iter().any(|(its, by)| *its == real && *by != process))
+        {
+            return Err(Failure::Unusable(FORKED));
+        }
+        let runtime = match path {
+            Some(path) => builder.open(path)?,
+            None => builder.in_memory()?,
+        };
+        let store = real();
+        OPEN.lock().extend(store.clone().map(|store| (store, process)));
+        Ok(Self { runtime: Some(runtime).into(), store, process })
+    }
+
+    pub fn with<T>(&self, work: impl FnOnce(&Runtime) -> Result<T>) -> Result<T> {
+        if process::id() != self.process {
+            return Err(Failure::Unusable(FORKED));
+        }
+        work(self.runtime.read().as_ref().ok_or(Failure::Unusable("the runtime is closed"))?)
+    }
+
+    /// Waits for the calls under way. In a forked child it does nothing.
+    pub fn close(&self) -> Result<()> {
+        let runtime = (process::id() == self.process).then(|| self.runtime.write().take());
+        let Some(runtime) = runtime.flatten() else { return Ok(()) };
+        let closed = runtime.close();
+        let mut open = OPEN.lock();
+        if let Some(at) = open.iter().position(|(its, _)| Some(its) == self.store.as_ref()) {
+            open.swap_remove(at);
+        }
+        Ok(closed?)
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        let _ = self.close();
+        // What is left is a parent's, whose threads are not here and whose files are still its own.
+        std::mem::forget(self.runtime.get_mut().take());
+    }
+}

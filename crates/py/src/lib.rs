@@ -1,0 +1,30 @@
+//! The native half of the Python package. `python/cortexel` gives it its public shape, and hands
+//! it vectors as bytes and whatever is seldom used as JSON.
+
+mod error;
+mod handle;
+mod memory;
+mod runtime;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `cortexel` command, and returns its exit status.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| cortexel_cli::main(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        main,
+        memory::{Hit, Memory},
+        runtime::{Clock, Runtime},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
