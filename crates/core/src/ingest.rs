@@ -68,7 +68,7 @@ pub(crate) struct Inbox {
 }
 
 /// The input being applied, or the last one of this tick, for the report of a panic.
-#[derive(Resource, Clone, Copy)]
+#[derive(Resource, Clone, Copy, Default)]
 pub(crate) struct Current(pub &'static str, pub Time);
 
 /// Systems run once a tick, and do best on a run that is still in the CPU's cache.
@@ -90,7 +90,7 @@ pub(crate) fn ingest(world: &mut World) {
         if must_wait {
             break;
         }
-        world.insert_resource(Current(next.input.kind(), next.context.time));
+        *world.resource_mut() = Current(next.input.kind(), next.context.time);
         let verdict = check(world, next);
         if verdict.is_ok()
             && inbox.timers_on
@@ -98,7 +98,7 @@ pub(crate) fn ingest(world: &mut World) {
             && let Some(overdue) = Timers::due(world, next.context.time)
         {
             if applied == 0 {
-                world.insert_resource(Current(overdue.input.kind(), overdue.context.time));
+                *world.resource_mut() = Current(overdue.input.kind(), overdue.context.time);
                 apply(world, &overdue);
                 inbox.outcome.accepted.push(overdue);
             }

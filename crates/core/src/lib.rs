@@ -59,6 +59,7 @@ impl Plugin for CorePlugin {
             .init_resource::<Descriptions>()
             .init_resource::<settings::Sections>()
             .init_resource::<ingest::Inbox>()
+            .init_resource::<ingest::Current>()
             .persist_resource::<Clock>("clock", 1)
             .init_resource::<Erasures>()
             .persist::<Erased>("erased", 1)

@@ -66,17 +66,19 @@ pub(crate) fn detect(path: &Path) -> io::Result<Shape> {
         start.push(b'\n');
         let in_list = start.starts_with(b"[\n");
         let is_json = matches!(opening.first(), Some(b'{' | b'['));
-        let is_trace = !in_list && is_json && TRACE.is_match(opening);
+        // Asked last, since the pattern costs more than all else that is done with a small file.
+        let is_trace = |opening: &[u8]| !in_list && is_json && TRACE.is_match(opening);
         // Shrinking a whole trace only to look at it would double the time it takes.
         let is_export = opening.starts_with(br#"{"resourceSpans""#);
-        if is_trace && lines.is_long() && (is_export || opening.starts_with(b"[")) {
+        if lines.is_long() && (is_export || opening.starts_with(b"[")) && is_trace(opening) {
             return Ok(Shape::TraceLines);
         }
+        let opening = &start[start.len() - 1 - opening.len()..];
         let Ok(record) = lines.record()? else { continue };
         let record = String::from_utf8_lossy(record);
         match transcript(&record).filter(|_| !in_list) {
             Some(shape) => return Ok(shape),
-            None if is_trace && is_whole_export(&record) => return Ok(Shape::TraceLines),
+            None if is_trace(opening) && is_whole_export(&record) => return Ok(Shape::TraceLines),
             None => {}
         }
     }
