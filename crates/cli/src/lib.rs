@@ -18,7 +18,10 @@ use std::{
 use clap::Parser;
 use serde::Serialize;
 
-use crate::{args::{Cli, Command}, store::Store};
+use crate::{
+    args::{Cli, Command},
+    store::Store,
+};
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;

@@ -26,8 +26,8 @@
 mod builder;
 mod clock;
 mod error;
-mod import;
 mod forget;
+mod import;
 mod markdown;
 mod memories;
 mod observe;
@@ -58,19 +58,20 @@ pub use cortexel_cognition::{Signals, State};
 pub use cortexel_core::{Envelope, Id, Settings, StateHash, Time};
 pub use cortexel_import::SourceError;
 pub use cortexel_memory::{Filter, Hit, Memory, MemoryState, Record, SleepReport};
+pub use cortexel_store::StoreError;
 pub use cortexel_usd::UsdError;
 pub use error::{Error, Position, Result};
-pub use import::{
-    ImportFormat, ImportOptions, ImportReport, ImportSource, Mismatch, Parity, VectorCounts, Vectors,
-};
-pub use cortexel_store::StoreError;
 pub use forget::{Forgetting, Forgotten};
+pub use import::{
+    ImportFormat, ImportOptions, ImportReport, ImportSource, Mismatch, Parity, VectorCounts,
+    Vectors,
+};
 pub use memories::NewMemory;
-pub use recall::{Query, within_budget};
 pub use observe::{Correction, person};
 pub use play::{PlayOptions, Played, Progress, Recalled, Skipped, Timing};
 pub use plugins::{CortexelPlugins, Embedder};
 pub use preset::parse_setting;
+pub use recall::{Query, within_budget};
 pub use runtime::Runtime;
 pub use scene::Scene;
 pub use stage::{Exported, UsdSchema};

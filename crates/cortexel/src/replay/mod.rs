@@ -74,13 +74,19 @@ impl Runtime {
         Ok(played)
     }
 
-    fn refuse_to_read_own_output<'a>(&self, mut paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    fn refuse_to_read_own_output<'a>(
+        &self,
+        mut paths: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<()> {
         let recording = self.shared.recorder.lock().as_ref().map(|recorder| recorder.path.clone());
         let store = self.shared.store.as_ref().map(|store| store.folder.path().to_owned());
         let own: Vec<_> = recording.into_iter().chain(store).flat_map(fs::canonicalize).collect();
         let clash = paths.find(|path| fs::canonicalize(path).is_ok_and(|path| own.contains(&path)));
         clash.map_or(Ok(()), |path| {
-            Err(Error::Invalid(format!("{} cannot be both replayed and written to", path.display())))
+            Err(Error::Invalid(format!(
+                "{} cannot be both replayed and written to",
+                path.display()
+            )))
         })
     }
 }
