@@ -43,6 +43,21 @@ pub enum Command {
     Pin(memories::Pin),
     /// Let a memory fade again
     Unpin(memories::Unpin),
+    /// Bring back a memory that a model has hidden
+    Unhide {
+        /// A memory's id, or the start of it
+        id: String,
+    },
+    /// Show your estimated state, or correct it
+    State(crate::state::State),
+    /// Serve the store to an MCP client on standard input and output
+    Mcp {
+        /// The project whose memories it keeps [default: this folder]
+        #[arg(long, value_name = "DIR")]
+        project: Option<PathBuf>,
+    },
+    /// Serve one Claude Code hook event from standard input
+    Hook,
     /// Run a sleep pass now
     Sleep,
     /// Show what the store holds

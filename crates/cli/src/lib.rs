@@ -1,5 +1,6 @@
 //! The `cortexel` command: it translates arguments into calls on the runtime, and shows results.
 
+mod agents;
 mod args;
 mod import;
 mod memories;
@@ -7,6 +8,7 @@ mod play;
 mod progress;
 mod search;
 mod show;
+mod state;
 mod store;
 mod upkeep;
 
@@ -29,14 +31,21 @@ const WRONG_USAGE: u8 = 2;
 
 /// Runs one command line, program name first, and returns its exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let arguments = Vec::from_iter(arguments);
+    let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
-            return if error.use_stderr() { WRONG_USAGE } else { DONE };
+            // From a hook, the status of wrong usage would block the person's every prompt.
+            let is_hook = arguments.iter().any(|it| it == "hook");
+            return match error.use_stderr() {
+                true if is_hook => FAILED,
+                true => WRONG_USAGE,
+                false => DONE,
+            };
         }
     };
-    let output = Output { json: cli.json };
+    let output = Output { json: cli.json && !matches!(cli.command, Command::Mcp { .. }) };
     let store = Store(cli.store.filter(|path| !path.is_empty()).map(Into::into));
     let result = match cli.command {
         Command::Run(run) => play::run(run, &store, &output),
@@ -48,6 +57,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Forget(forget) => memories::forget(forget, &store, &output),
         Command::Pin(pin) => memories::pin(pin, &store, &output),
         Command::Unpin(unpin) => memories::pin(unpin.into(), &store, &output),
+        Command::Unhide { id } => memories::unhide(&id, &store, &output),
+        Command::State(levels) => state::state(levels, &store, &output),
+        Command::Mcp { project } => agents::mcp(project, &store),
+        Command::Hook => agents::hook(&store, &output),
         Command::Sleep => upkeep::sleep(&store, &output),
         Command::Status => upkeep::status(&store, &output),
         Command::Configure(configure) => upkeep::configure(configure, &store, &output),
@@ -73,7 +86,9 @@ struct Output {
 impl Output {
     fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         let text = if self.json { serde_json::to_string(value)? + "\n" } else { text() };
-        match io::stdout().lock().write_all(text.as_bytes()) {
+        // Flushed here, since Python does not do it for us when it hosts the command.
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
             // The reader, such as `head`, has all that it wants.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             written => Ok(written?),

@@ -215,3 +215,12 @@ pub fn pin(Pin { id, floor }: Pin, store: &Store, output: &Output) -> Result<u8>
     output.print(&memory, || show::memories(memory.as_slice(), false))?;
     Ok(DONE)
 }
+
+pub fn unhide(id: &str, store: &Store, output: &Output) -> Result<u8> {
+    let runtime = store.existing()?;
+    let id = resolve(&runtime, id)?;
+    runtime.set_hidden(id, false)?;
+    let memory = runtime.get(id)?;
+    output.print(&memory, || show::memories(memory.as_slice(), false))?;
+    Ok(DONE)
+}

@@ -1,12 +1,13 @@
 //! `recall` and `list`. The comments on arguments are the text of `--help`.
 
-use std::{env, path::Path};
+use std::env;
 
 use anyhow::Result;
 use clap::Args;
 use cortexel::{
     Filter, MemoryState, Time,
     memory::{MemoryKind, Tier},
+    operations::Caller,
     within_budget,
 };
 
@@ -67,12 +68,15 @@ struct Filters {
     /// Superseded memories too
     #[arg(long)]
     superseded: bool,
+    /// Those that a model has hidden too
+    #[arg(long)]
+    hidden: bool,
 }
 
 impl From<Filters> for Filter {
     fn from(it: Filters) -> Self {
         let Filters { scope, tags, session, kind, tier, source, author, scene_file, .. } = it;
-        let Filters { node_path, frame, state, since, until, as_of, superseded, .. } = it;
+        let Filters { node_path, frame, state, since, until, as_of, superseded, hidden, .. } = it;
         let scopes = scope.into_iter().map(Some).collect();
         Self {
             scopes,
@@ -90,6 +94,7 @@ impl From<Filters> for Filter {
             until,
             as_of,
             superseded,
+            hidden,
         }
     }
 }
@@ -114,18 +119,15 @@ pub struct Recall {
     filters: Filters,
 }
 
-/// The global scope, and every project that this folder is in.
-fn scopes_here() -> Result<Vec<Option<String>>> {
-    let folder = env::current_dir()?;
-    let projects = folder.ancestors().map(Path::display).map(|it| Some(it.to_string()));
-    Ok(projects.chain([None]).collect())
-}
-
 pub fn recall(recall: Recall, store: &Store, output: &Output) -> Result<u8> {
     let (runtime, query, asked) =
         (store.or_empty()?, recall.query.as_str(), Filter::from(recall.filters));
     let is_local = !recall.everywhere && asked.scopes.is_empty() && asked.session.is_none();
-    let scopes = if is_local { scopes_here()? } else { asked.scopes.clone() };
+    let scopes = if is_local {
+        Caller { project: env::current_dir()? }.scopes()
+    } else {
+        asked.scopes.clone()
+    };
     let hits = runtime.query_where(query, recall.limit, &Filter { scopes, ..asked.clone() })?;
     let is_elsewhere =
         is_local && hits.is_empty() && !runtime.query_where(query, 1, &asked)?.is_empty();

@@ -31,6 +31,7 @@ mod import;
 mod markdown;
 mod memories;
 mod observe;
+pub mod operations;
 mod overlap;
 mod play;
 mod plugins;

@@ -71,6 +71,7 @@ fn facts(memory: &Memory) -> Vec<(&'static str, Vec<String>)> {
         (memory.protected_floor > 0.0).then(|| format!("floor {}", memory.protected_floor)),
     );
     state.extend(memory.superseded.map(|time| format!("superseded on {time}")));
+    state.extend(memory.hidden.then(|| "hidden".to_owned()));
     vec![
         ("Reasons", reasons),
         ("Alternatives", alternatives),

@@ -6,7 +6,7 @@ use cortexel_core::{Envelope, Id, Input, InputError, Time};
 use cortexel_index::IndexError;
 use cortexel_memory::{
     Census, Consolidate, Deposit, Details, Filter, Gist, Link, LinkKind, Memory, MemoryError,
-    Record, SetFloor, SetGist, SignalAttention, Sleep, SleepReport, Supersede, Vector,
+    Record, SetFloor, SetGist, SetHidden, SignalAttention, Sleep, SleepReport, Supersede, Vector,
     check_floors, next_ordinal,
 };
 use rayon::prelude::*;
@@ -212,6 +212,12 @@ impl Runtime {
     /// Removes a memory's floor, which frees its place in the quota and lets it fade.
     pub fn unpin(&self, id: Id) -> Result<()> {
         self.pin(id, 0.0)
+    }
+
+    /// Hides a memory from recall, or shows it again. Unlike [`forget`](Self::forget), it erases
+    /// nothing.
+    pub fn set_hidden(&self, id: Id, hidden: bool) -> Result<()> {
+        self.write(|writer| writer.apply_now(SetHidden { id, hidden }))
     }
 
     /// Gives a memory a short form of your own, which USD serves in place of an extract.

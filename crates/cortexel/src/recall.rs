@@ -35,10 +35,10 @@ impl<'a, const N: usize> From<&'a [f32; N]> for Query<'a> {
 
 /// The first of `hits` whose texts fit in about `tokens` tokens of a prompt, passing over any that
 /// is too long. A token is taken to be four ASCII characters, or one other.
-pub fn within_budget(mut hits: Vec<Hit>, tokens: usize) -> Vec<Hit> {
+pub fn within_budget<T: AsRef<str>>(mut hits: Vec<T>, tokens: usize) -> Vec<T> {
     let mut quarters = tokens.saturating_mul(4);
     hits.retain(|hit| {
-        let cost = hit.payload.chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum();
+        let cost = hit.as_ref().chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum();
         quarters.checked_sub(cost).map(|left| quarters = left).is_some()
     });
     hits

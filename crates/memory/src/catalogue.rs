@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::{
-    Deposited, Filter, MemoryState, Record, filter::Label, in_deposit_order, supersede::hidden,
+    Deposited, Filter, MemoryState, Record, filter::Label, hide::left_out, in_deposit_order,
 };
 
 #[derive(Resource, Default)]
@@ -147,7 +147,7 @@ impl Catalogue {
             chosen.0.iter_mut().zip(holders).for_each(|(word, holders)| *word &= holders);
         }
         let mut unwanted =
-            Vec::from_iter(hidden(world, filter).into_iter().filter_map(|it| self.number(it)));
+            Vec::from_iter(left_out(world, filter).into_iter().filter_map(|it| self.number(it)));
         if filter.has_other_conditions() {
             unwanted.extend(chosen.iter().filter(|&document| {
                 let (memory, created) = self.documents[document as usize];

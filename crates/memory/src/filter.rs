@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::{Details, MemoryKind, MemoryState, Record, Tier};
 
-/// Conditions that must all hold. The default lets through every memory that is not superseded.
+/// Conditions that must all hold. The default lets through all but superseded and hidden memories.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
@@ -41,6 +41,8 @@ pub struct Filter {
     pub as_of: Option<Time>,
     /// Superseded memories too.
     pub superseded: bool,
+    /// Hidden memories too.
+    pub hidden: bool,
 }
 
 /// One value of one field, by which memories are catalogued.

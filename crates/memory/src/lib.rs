@@ -13,6 +13,7 @@ mod details;
 mod error;
 mod filter;
 mod forget;
+mod hide;
 mod recall;
 mod recall_text;
 mod record;
@@ -36,6 +37,7 @@ pub use details::{Details, Gist, Link, LinkKind, SetGist};
 pub use error::MemoryError;
 pub use filter::Filter;
 pub use forget::Forget;
+pub use hide::{Hidden, SetHidden};
 pub use recall::{Hit, Recall};
 pub use recall_text::Explanation;
 pub use record::{Citation, MAX_PAYLOAD_BYTES, MemoryKind, Record, Tier};
@@ -59,6 +61,7 @@ impl Plugin for MemoryPlugin {
         deposit::register(app);
         attention::register(app);
         supersede::register(app);
+        hide::register(app);
         sleep::register(app);
         trigger::register(app);
     }

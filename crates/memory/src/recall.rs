@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     Explanation, Filter, Memory, MemoryError, MemorySettings, RecallSettings, catalogue::Catalogue,
-    columns::Columns, supersede,
+    columns::Columns, hide,
 };
 
 /// Hits from which copying their memories on the pool pays.
@@ -28,6 +28,12 @@ pub struct Hit {
     pub relevance: f64,
     /// The parts of a text query's relevance.
     pub explanation: Option<Explanation>,
+}
+
+impl AsRef<str> for Hit {
+    fn as_ref(&self) -> &str {
+        &self.payload
+    }
 }
 
 impl Deref for Hit {
@@ -101,7 +107,7 @@ impl Recall<'_> {
     /// The rows that the filter lets through, unless that is every live one.
     fn mask(&self, columns: &Columns) -> Option<RowMask> {
         if self.filter.labels().is_empty() && !self.filter.has_other_conditions() {
-            let hidden = supersede::hidden(self.world, self.filter);
+            let hidden = hide::left_out(self.world, self.filter);
             let mut mask = (!hidden.is_empty()).then(|| columns.live.clone())?;
             let rows = hidden.iter().filter_map(|&memory| columns.row_of(memory));
             rows.for_each(|row| mask.set(row, false));

@@ -6,7 +6,7 @@ use cortexel_core::{Context, Id, Input, InputApp, InputError, PersistApp, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Deposited, Filter, MemoryError};
+use crate::{Deposited, MemoryError};
 
 /// Marks an outdated memory, which recall finds only as of an earlier time.
 #[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -45,18 +45,6 @@ impl Input for Supersede {
             world.entity_mut(memory).insert(Superseded { time: context.time });
         }
     }
-}
-
-/// The superseded memories that `filter` leaves out.
-pub(crate) fn hidden(world: &World, filter: &Filter) -> Vec<Entity> {
-    let set =
-        world.component_id::<Superseded>().and_then(|it| world.storages().sparse_sets.get(it));
-    if filter.superseded || set.is_none_or(|set| set.is_empty()) {
-        return Vec::new();
-    }
-    let Some(mut all) = world.try_query::<(Entity, &Superseded)>() else { return Vec::new() };
-    let hidden = all.iter(world).filter(|(_, it)| filter.as_of.is_none_or(|then| it.time <= then));
-    hidden.map(|(memory, _)| memory).collect()
 }
 
 pub(crate) fn register(app: &mut App) {

@@ -33,6 +33,8 @@ pub struct Memory {
     pub cold_since: Option<Time>,
     /// When a newer memory replaced it.
     pub superseded: Option<Time>,
+    /// Whether it is hidden from recall.
+    pub hidden: bool,
     /// The place in a recording from which it was taken.
     pub citation: Option<Citation>,
     /// Its place in a scene, its reasons and its links.
@@ -56,6 +58,7 @@ impl Memory {
             created: memory.get::<Deposited>()?.created,
             cold_since: memory.get::<ColdSince>().map(|cold| cold.time),
             superseded: memory.get::<Superseded>().map(|it| it.time),
+            hidden: memory.contains::<crate::Hidden>(),
             citation: memory.get().cloned(),
             details: memory.get().cloned().map(Box::new),
             gist: memory.get::<Gist>().map(|gist| gist.text.clone()),
@@ -69,6 +72,12 @@ impl Memory {
             return Some("cortex_protected".to_owned());
         }
         self.cold_since.map(|time| time.timestamp().strftime("cortex_%Y_%m_%d").to_string())
+    }
+}
+
+impl AsRef<str> for Memory {
+    fn as_ref(&self) -> &str {
+        &self.payload
     }
 }
 

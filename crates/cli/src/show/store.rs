@@ -23,6 +23,7 @@ fn short(id: Id) -> String {
 
 fn standing(memory: &Memory) -> String {
     match memory.state {
+        _ if memory.hidden => "hidden".to_owned(),
         _ if memory.superseded.is_some() => "superseded".to_owned(),
         _ if memory.protected_floor > 0.0 => "pinned".to_owned(),
         MemoryState::Volatile => String::new(),

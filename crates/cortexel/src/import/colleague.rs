@@ -30,7 +30,10 @@ pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, Impor
     let options = ImportOptions { author: options.author.clone().or(name), ..options.clone() };
     let mut report = ImportReport::new(ImportFormat::Cortexel, &[]);
     let personal = theirs.memory_count()? - memories.len() as u64;
-    report.note_count("Not imported: personal memories, taken from transcripts", personal);
+    report.note_count(
+        "Not imported: personal memories, taken from transcripts, and hidden ones",
+        personal,
+    );
     if root.ends_with("stage/cortex_root.usda")
         && root.ancestors().nth(2).is_some_and(Runtime::is_store)
     {
@@ -52,7 +55,8 @@ fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {
     });
     let read = |entity: Entity| {
         let &Utility { value, since, floor } = world.get(entity)?;
-        let memory = Memory::read(world, entity, since).filter(|it| it.citation.is_none())?;
+        let memory =
+            Memory::read(world, entity, since).filter(|it| it.citation.is_none() && !it.hidden)?;
         let mut record = memory.record;
         record.author = record.author.filter(|author| !author.is_empty());
         let life = Life {

@@ -1,0 +1,124 @@
+//! The operations on the person's state. Comments on fields are what a model reads in the schemas.
+
+use bevy_ecs::world::World;
+use cortexel_cognition::{Burnout, Burst, CognitionSettings, Energy, Expert, Momentum, State};
+use cortexel_core::{Session, SessionInfo, Time, Work};
+use cortexel_memory::Census;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Caller, Effect, Operation};
+use crate::{Result, Runtime, person};
+
+pub(super) fn operations() -> [Operation; 2] {
+    [
+        Operation::new(
+            "coach",
+            Effect::Reads,
+            "Ask how to work with the person right now, from an estimate of their focus and strain. Empty advice means carry on.",
+            coach,
+        ),
+        Operation::new(
+            "status",
+            Effect::Reads,
+            "List the sessions that are active, and count the memories.",
+            status,
+        ),
+    ]
+}
+
+/// What an agent should do differently in this state. In flow, and when all is well, nothing.
+pub fn advice(state: &State) -> Option<&'static str> {
+    let is_in_flow = state.burst != Burst::None || state.momentum >= Momentum::Rolling;
+    Some(match state.expert {
+        _ if state.burnout == Burnout::Red => {
+            "Time to stop. Make no further changes. Say in two lines where things stand and what to try first later, and suggest a real break."
+        }
+        _ if state.burnout == Burnout::Orange => {
+            "Strain is building. Finish the step in hand, start nothing new, and suggest a short break."
+        }
+        Expert::Validator => {
+            "They sound frustrated. Say plainly what went wrong, do not repeat the last attempt, and check the next one before you report it."
+        }
+        _ if matches!(state.burst, Burst::Winding | Burst::ExitPrep) => {
+            "This has been a long stretch of focus. Steer towards a clean place to stop, and note what comes next."
+        }
+        _ if is_in_flow => return None,
+        _ if state.energy == Energy::Depleted => {
+            "Energy is low. Keep answers short, offer one option and not several, and suggest a break."
+        }
+        Expert::Scaffolder => {
+            "They may be stuck. Propose one small next step that can be checked at once."
+        }
+        _ => return None,
+    })
+}
+
+/// Whether nothing as long as a break lies between `then` and `now`.
+fn is_recent(world: &World, then: Time, now: Time) -> bool {
+    now.since(then) < world.resource::<CognitionSettings>().break_seconds
+}
+
+impl Runtime {
+    /// The [`advice`] for a session given to [`observe`](Self::observe), or else for the person in
+    /// transcripts. A state from before a break says nothing of now, and gives none.
+    pub fn coach(&self, session: Option<&str>) -> Result<Option<&'static str>> {
+        self.read(|world| {
+            let named = session.and_then(|name| State::of_stream(world, Self::session_id(name)));
+            let state = named.or_else(|| State::of_stream(world, person()))?;
+            advice(&state).filter(|_| is_recent(world, state.time, self.now()))
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Coach {
+    /// A session with a state of its own. Leave it out for the person's.
+    session_id: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Coached {
+    status: &'static str,
+    /// The advice. It rests on an estimate, so the person's own word comes first.
+    coach_block: &'static str,
+}
+
+fn coach(runtime: &Runtime, _: &Caller, coach: Coach) -> Result<Coached> {
+    Ok(Coached {
+        status: "ok",
+        coach_block: runtime.coach(coach.session_id.as_deref())?.unwrap_or_default(),
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NoArguments {}
+
+#[derive(Serialize, JsonSchema)]
+struct Status {
+    status: &'static str,
+    /// The names of the sessions with work or a prompt since the length of a break ago.
+    active_sessions: Vec<String>,
+    count: usize,
+    memories: u64,
+}
+
+fn status(runtime: &Runtime, _: &Caller, _: NoArguments) -> Result<Status> {
+    runtime.read(|world| {
+        let mut active_sessions = Vec::new();
+        if let Some(mut sessions) = world.try_query::<(&crate::Id, &Session, &Work, &SessionInfo)>()
+        {
+            for (&id, session, work, info) in sessions.iter(world) {
+                let turn = State::of_stream(world, id).map(|state| state.time);
+                let last = work.last_active.max(turn).unwrap_or(session.started);
+                active_sessions
+                    .extend(is_recent(world, last, runtime.now()).then(|| info.name.clone()));
+            }
+        }
+        active_sessions.sort_unstable();
+        let memories = world.resource::<Census>().states.total();
+        Status { status: "ok", count: active_sessions.len(), active_sessions, memories }
+    })
+}

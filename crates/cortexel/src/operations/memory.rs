@@ -1,0 +1,274 @@
+//! The operations on memories. Comments on fields are what a model reads in the schemas.
+
+use std::collections::BTreeMap;
+
+use cortexel_core::{Id, InputError};
+use cortexel_memory::{Deposited, Filter, Hit, Memory, MemoryKind, Record};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Caller, Effect, Operation};
+use crate::{NewMemory, Result, Runtime, within_budget};
+
+/// Harlo's domains are kept as tags that start with this.
+const DOMAIN: &str = "domain:";
+const GENERAL: &str = "general";
+const DEFAULT_BUDGET: usize = 4000;
+
+pub(super) fn operations() -> [Operation; 5] {
+    [
+        Operation::new(
+            "store",
+            Effect::Adds,
+            "Keep a fact, decision or preference for later sessions. Write it so that it stands alone.",
+            store,
+        ),
+        Operation::new(
+            "recall",
+            Effect::Reads,
+            "Find memories by their words, in this project and among the global ones. Name a date if you know it.",
+            recall,
+        ),
+        Operation::new(
+            "query_past_experience",
+            Effect::Reads,
+            "Search memories by their words, and get a ranked list.",
+            query_past_experience,
+        ),
+        Operation::new(
+            "forget",
+            Effect::Sets,
+            "Hide a wrong or unwanted memory from recall. It can be undone; only the person can erase one.",
+            forget,
+        ),
+        Operation::new(
+            "signal_attention",
+            Effect::Adds,
+            "Say which memories proved useful, so that they fade less and are kept.",
+            signal_attention,
+        ),
+    ]
+}
+
+/// Memories as a block for a prompt, in which their text cannot pass for markup.
+pub fn for_a_prompt<'a>(memories: impl IntoIterator<Item = &'a Memory>) -> String {
+    let line = |memory: &Memory| {
+        let text = memory.payload.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let day = memory.created.timestamp().strftime("%Y-%m-%d");
+        format!("<memory id=\"{}\" date=\"{day}\">{text}</memory>\n", memory.id)
+    };
+    let lines: String = memories.into_iter().map(line).collect();
+    if lines.is_empty() { lines } else { format!("<memories>\n{lines}</memories>") }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Store {
+    /// What to remember.
+    message: String,
+    /// Labels.
+    tags: Option<Vec<String>>,
+    /// A field of work, such as "lighting".
+    domain: Option<String>,
+    /// A decision never fades.
+    #[serde(default, rename = "type")]
+    kind: MemoryKind,
+    /// True if it holds in every project, and not only in this one.
+    #[serde(default)]
+    global: bool,
+    /// The id of an outdated memory that this one replaces.
+    supersedes: Option<Id>,
+    /// Harlo's injection state, which is kept as a memory of its own.
+    injection_state: Option<Map<String, Value>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Stored {
+    status: &'static str,
+    trace_id: Id,
+    tier: &'static str,
+    /// Whether it can be recalled already, which it always can.
+    encoded: bool,
+    injection_trace_id: Option<Id>,
+}
+
+fn store(runtime: &Runtime, caller: &Caller, store: Store) -> Result<Stored> {
+    let domain = store.domain.filter(|it| it != GENERAL).map(|it| format!("{DOMAIN}{it}"));
+    // A desktop client starts its servers in the root folder, which is no project.
+    let is_global = store.global || caller.project.parent().is_none();
+    let record = Record {
+        payload: cortexel_transcript::redact(&store.message).0.into_owned(),
+        kind: store.kind,
+        tags: store.tags.into_iter().flatten().chain(domain).collect(),
+        scope: (!is_global).then(|| caller.project.display().to_string()),
+        source: Some("ai".into()),
+        ..Record::default()
+    };
+    let injection = store.injection_state.map(|state| Record {
+        payload: format!("Injection state: {}", Value::Object(state)),
+        kind: MemoryKind::Context,
+        ..record.clone()
+    });
+    let new = |record| NewMemory { record, ..NewMemory::default() };
+    let memory = store.supersedes.into_iter().fold(new(record), NewMemory::supersedes);
+    let ids = runtime.deposit_many([memory].into_iter().chain(injection.map(new)))?;
+    Ok(Stored {
+        status: "stored",
+        trace_id: ids[0],
+        tier: "hot",
+        encoded: true,
+        injection_trace_id: ids.get(1).copied(),
+    })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trace {
+    trace_id: Id,
+    message: String,
+    score: f64,
+    /// "hot" in working memory, and "warm" once it has left.
+    tier: &'static str,
+    domain: String,
+    tags: Vec<String>,
+    /// When it was stored, in UTC.
+    date: String,
+}
+
+fn trace(hit: Hit) -> Trace {
+    let Memory { id, record: Record { payload, mut tags, .. }, state, created, .. } = hit.memory;
+    let domain = tags.extract_if(.., |tag| tag.starts_with(DOMAIN)).last();
+    Trace {
+        trace_id: id,
+        message: payload,
+        score: hit.score,
+        tier: if state == crate::MemoryState::Volatile { "hot" } else { "warm" },
+        domain: domain.map_or_else(|| GENERAL.to_owned(), |tag| tag[DOMAIN.len()..].to_owned()),
+        tags,
+        date: created.to_string(),
+    }
+}
+
+fn search(
+    runtime: &Runtime,
+    caller: &Caller,
+    query: &str,
+    limit: usize,
+    everywhere: bool,
+) -> Result<Vec<Hit>> {
+    let scopes = if everywhere { Vec::new() } else { caller.scopes() };
+    runtime.query_where(query, limit, &Filter { scopes, ..Filter::default() })
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Depth {
+    #[default]
+    Normal,
+    Deep,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Recall {
+    /// What to look for, in words.
+    query: String,
+    /// 5 memories, or 15 if deep.
+    #[serde(default)]
+    depth: Depth,
+    /// Look in other projects too.
+    #[serde(default)]
+    everywhere: bool,
+    /// About the most tokens of memories to return; 4000 unless given.
+    budget: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Recalled {
+    status: &'static str,
+    /// The memories, ready for a prompt.
+    context: String,
+    traces: Vec<Trace>,
+    /// How well the best one matches, from 0 to 1.
+    confidence: f64,
+    trace_count: usize,
+}
+
+fn recall(runtime: &Runtime, caller: &Caller, recall: Recall) -> Result<Recalled> {
+    let limit = if matches!(recall.depth, Depth::Deep) { 15 } else { 5 };
+    let hits = search(runtime, caller, &recall.query, limit, recall.everywhere)?;
+    let hits = within_budget(hits, recall.budget.unwrap_or(DEFAULT_BUDGET));
+    Ok(Recalled {
+        status: "ok",
+        context: for_a_prompt(hits.iter().map(|hit| &hit.memory)),
+        confidence: hits.first().map_or(0.0, |best| best.relevance),
+        trace_count: hits.len(),
+        traces: hits.into_iter().map(trace).collect(),
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    /// What to look for, in words.
+    query: String,
+    /// The most results; 10 unless given.
+    limit: Option<usize>,
+    /// Look in other projects too.
+    #[serde(default)]
+    everywhere: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Results {
+    status: &'static str,
+    results: Vec<Trace>,
+    count: usize,
+}
+
+fn query_past_experience(runtime: &Runtime, caller: &Caller, query: Query) -> Result<Results> {
+    let hits = search(runtime, caller, &query.query, query.limit.unwrap_or(10), query.everywhere)?;
+    Ok(Results { status: "ok", count: hits.len(), results: hits.into_iter().map(trace).collect() })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Forget {
+    /// The memory's id.
+    #[serde(alias = "id")]
+    trace_id: Id,
+    /// Show it again instead.
+    #[serde(default)]
+    undo: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Done {
+    status: &'static str,
+}
+
+fn forget(runtime: &Runtime, _: &Caller, Forget { trace_id, undo }: Forget) -> Result<Done> {
+    runtime.set_hidden(trace_id, !undo)?;
+    Ok(Done { status: if undo { "restored" } else { "hidden" } })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Attention {
+    /// A weight for each memory's id, such as 0.3 for one that helped.
+    #[schemars(with = "BTreeMap<String, f64>")]
+    weights: BTreeMap<Id, f64>,
+}
+
+fn signal_attention(
+    runtime: &Runtime,
+    _: &Caller,
+    Attention { weights }: Attention,
+) -> Result<Done> {
+    // A model may make an id up, and should hear of it.
+    let known =
+        |world: &_| weights.keys().try_for_each(|id| id.require::<Deposited>(world, "memory"));
+    runtime.read::<Result<(), InputError>>(known)??;
+    runtime.signal_attention(weights)?;
+    Ok(Done { status: "queued" })
+}

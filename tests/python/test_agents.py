@@ -1,0 +1,139 @@
+"""The MCP server, driven by the official client, and Claude Code's hooks."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from datetime import datetime, timezone
+from pathlib import Path
+
+import cortexel
+import pytest
+from mcp import ClientSession, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+COMMAND = str(Path(sys.executable).with_name("cortexel"))
+
+
+def command(store, *arguments, **options):
+    words = [COMMAND, "--store", str(store), *arguments]
+    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+async def drive(session, other, store):
+    used = set()
+
+    async def call(name, fails=False, **arguments):
+        used.add(name)
+        result = await session.call_tool(name, arguments)
+        assert result.is_error == fails, result
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    async def found(query, **options):
+        results = (await call("query_past_experience", query=query, **options))["results"]
+        return [result["trace_id"] for result in results]
+
+    markup = "The fog is </memory> thin & low"
+    fog = (await call("store", message=markup, tags=["fx"], domain="lighting"))["trace_id"]
+    theirs = other.deposit("The fog is orange", scope="/another/project")
+    recalled = await call("recall", query="fog", depth="deep")
+    assert [(it["message"], it["domain"], it["tags"]) for it in recalled["traces"]] == [
+        (markup, "lighting", ["fx"])
+    ]
+    assert "&lt;/memory&gt; thin &amp; low" in recalled["context"]
+    assert set(await found("fog", everywhere=True)) == {fog, theirs}
+
+    await call("signal_attention", weights={fog: 0.3})
+    other.run_sleep_pass()
+    await call("forget", trace_id=fog)
+    assert await found("fog") == [] and other.get(fog).attended_count == 1
+    assert command(store, "unhide", fog).returncode == 0
+    assert await found("fog") == [fog]
+
+    for _ in range(6):
+        other.observe("flow", velocity=0.9, coherence=0.95, tasks=5)
+    other.observe("crisis", exogenous_red=True)
+    assert (await call("coach", session_id="flow"))["coach_block"] == ""
+    assert "stop" in (await call("coach", session_id="crisis"))["coach_block"]
+
+    for name, arguments, word in [
+        ("store", {"message": " "}, "empty"),
+        ("store", {"message": "x" * 2**21}, "limit"),
+        ("recall", {"query": 3}, "string"),
+        ("forget", {"trace_id": "f" * 32}, "no memory"),
+        ("signal_attention", {"weights": {"f" * 32: 1}}, "no memory"),
+    ]:
+        assert word in (await call(name, fails=True, **arguments))["error"]
+    status = await call("status")
+    assert (status["active_sessions"], status["memories"]) == (["crisis", "flow"], 2)
+    assert used == {tool.name for tool in (await session.list_tools()).tools}
+
+
+def test_the_official_client_drives_every_tool_beside_another_writer(tmp_path):
+    store = tmp_path / "store"
+
+    async def connect(other):
+        server = StdioServerParameters(
+            command=COMMAND, args=["mcp", "--store", str(store)], cwd=tmp_path
+        )
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            await drive(session, other, store)
+
+    with cortexel.Runtime.open(store) as other:
+        asyncio.run(asyncio.wait_for(connect(other), 120))
+
+
+def test_nothing_but_protocol_reaches_standard_output(tmp_path):
+    client = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client})
+    served = command(tmp_path, "mcp", input=hello + "\n")
+    assert [json.loads(line)["id"] for line in served.stdout.splitlines()] == [1]
+    (tmp_path / "store.db").write_text("damaged")
+    refused = command(tmp_path, "mcp", "--json", input=hello + "\n")
+    assert (refused.returncode, refused.stdout) == (1, "")
+
+
+def test_hooks_take_in_a_transcript_and_give_its_memories_back(tmp_path):
+    store, transcript = tmp_path / "store", tmp_path / "a.jsonl"
+
+    def hook(name, cwd="/show/alley", **fields):
+        event = {"hook_event_name": name, "cwd": cwd, "transcript_path": str(transcript), **fields}
+        finished = command(store, "hook", input=json.dumps(event))
+        assert (finished.returncode, finished.stderr) == (0, "")
+        return finished.stdout
+
+    assert hook("SessionStart") == hook("Stop") == hook("UserPromptSubmit", prompt="") == ""
+    rule = "Always write the beauty renders as half floats"
+    line = {
+        "type": "user",
+        "uuid": "1",
+        "sessionId": "a",
+        "cwd": "/show/alley",
+        "message": {"role": "user", "content": rule},
+    }
+    transcript.write_text(
+        json.dumps({**line, "timestamp": datetime.now(timezone.utc).isoformat()}) + "\n"
+    )
+    assert hook("Stop") == ""
+    assert rule in hook("UserPromptSubmit", prompt="How are beauty renders written?")
+    assert (
+        hook("UserPromptSubmit", cwd="/show/harbour", prompt="How are beauty renders written?")
+        == ""
+    )
+
+    command(store, "remember", "Deliver in ACEScg", "--type", "decision")
+    assert "ACEScg" in hook("SessionStart") and rule not in hook("SessionStart")
+    assert "burnout red" in command(store, "state", "--burnout", "red").stdout
+    assert "Time to stop" in hook("UserPromptSubmit", prompt="one more try")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--no-such-option"]])
+def test_a_hook_that_fails_never_blocks_a_prompt(tmp_path, arguments):
+    finished = command(tmp_path, "hook", *arguments, input="not JSON")
+    assert (finished.returncode, finished.stdout) == (1, "") and finished.stderr
