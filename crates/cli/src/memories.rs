@@ -208,18 +208,22 @@ impl From<Unpin> for Pin {
 }
 
 pub fn pin(Pin { id, floor }: Pin, store: &Store, output: &Output) -> Result<u8> {
-    let runtime = store.existing()?;
-    let id = resolve(&runtime, &id)?;
-    runtime.pin(id, floor)?;
-    let memory = runtime.get(id)?;
-    output.print(&memory, || show::memories(memory.as_slice(), false))?;
-    Ok(DONE)
+    change_and_show(&id, store, output, |runtime, id| runtime.pin(id, floor))
 }
 
 pub fn unhide(id: &str, store: &Store, output: &Output) -> Result<u8> {
+    change_and_show(id, store, output, |runtime, id| runtime.set_hidden(id, false))
+}
+
+fn change_and_show(
+    id: &str,
+    store: &Store,
+    output: &Output,
+    change: impl FnOnce(&Runtime, Id) -> cortexel::Result<()>,
+) -> Result<u8> {
     let runtime = store.existing()?;
     let id = resolve(&runtime, id)?;
-    runtime.set_hidden(id, false)?;
+    change(&runtime, id)?;
     let memory = runtime.get(id)?;
     output.print(&memory, || show::memories(memory.as_slice(), false))?;
     Ok(DONE)

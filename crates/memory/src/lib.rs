@@ -48,7 +48,7 @@ pub use supersede::{Supersede, Superseded};
 pub use trigger::{SleepLedger, sleep_due};
 pub use utility::Utility;
 pub use vector::Vector;
-pub use view::{Memory, in_deposit_order, memories};
+pub use view::{Memory, PROTECTED_LAYER, dated_layer, in_deposit_order, memories};
 
 /// Adds memories, their inputs and the sleep pass.
 pub struct MemoryPlugin;

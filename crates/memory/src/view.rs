@@ -11,6 +11,14 @@ use crate::{
     Superseded, Utility,
 };
 
+/// The cold layer of the memories that have a floor.
+pub const PROTECTED_LAYER: &str = "cortex_protected";
+
+/// The cold layer of the memories that were consolidated on the UTC day of `time`.
+pub fn dated_layer(time: Time) -> String {
+    time.timestamp().strftime("cortex_%Y_%m_%d").to_string()
+}
+
 /// A copy of one memory. It derefs to its [`Record`], so `memory.payload` is the text.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Memory {
@@ -69,9 +77,9 @@ impl Memory {
     /// day on which it was consolidated.
     pub fn layer(&self) -> Option<String> {
         if self.protected_floor > 0.0 {
-            return Some("cortex_protected".to_owned());
+            return Some(PROTECTED_LAYER.to_owned());
         }
-        self.cold_since.map(|time| time.timestamp().strftime("cortex_%Y_%m_%d").to_string())
+        self.cold_since.map(dated_layer)
     }
 }
 

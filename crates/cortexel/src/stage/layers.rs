@@ -40,13 +40,13 @@ impl Place {
 
     fn name(&self) -> String {
         match self {
-            Self::Protected => "cortex_protected".to_owned(),
+            Self::Protected => cortexel_memory::PROTECTED_LAYER.to_owned(),
             Self::Personal => "personal".to_owned(),
             Self::Delegate(name) => format!("personal_delegate_{name}"),
             Self::Working => "cortex_working".to_owned(),
             Self::Dated(Reverse(day)) => {
                 let start = Time::default().plus((day * DAY_SECONDS) as f64);
-                start.timestamp().strftime("cortex_%Y_%m_%d").to_string()
+                cortexel_memory::dated_layer(start)
             }
         }
     }

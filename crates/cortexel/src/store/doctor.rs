@@ -9,7 +9,7 @@ use cortexel_store::{Access, CacheHealth, Database, FORMAT, Folder, StoreError};
 use serde::Serialize;
 
 use super::{
-    RULES,
+    beyond,
     codec::Vocabulary,
     load::{Contents, Loader},
 };
@@ -105,8 +105,7 @@ impl Diagnosis {
             format!("format {FORMAT}; {head} inputs; every checksum holds"),
         );
 
-        let is_foreign = state.rules > RULES
-            || state.plugins.lines().any(|it| !vocabulary.text.lines().any(|known| known == it));
+        let is_foreign = beyond(&vocabulary, &state).is_some();
         let foreign =
             "a later release or another plugin wrote to it, so this program can only read it";
         self.expect(

@@ -43,6 +43,22 @@ fn is_built_in(kind: &str) -> bool {
     ["core.", "memory.", "cognition."].iter().any(|prefix| kind.starts_with(prefix))
 }
 
+/// What a store in this state needs that a program with this vocabulary lacks.
+fn beyond(vocabulary: &Vocabulary, state: &State) -> Option<String> {
+    if state.rules > RULES {
+        return Some("a later release has written to it; upgrade Cortexel".into());
+    }
+    if state.plugins == vocabulary.text {
+        return None;
+    }
+    let is_missing = |name: &&str| vocabulary.text.lines().all(|known| known != *name);
+    state
+        .plugins
+        .lines()
+        .find(is_missing)
+        .map(|name| format!("this program lacks the plugin of {name}"))
+}
+
 /// A store that a runtime has open.
 pub(crate) struct Store {
     pub folder: Folder,
@@ -135,18 +151,7 @@ impl Store {
         if self.access == Access::Read {
             return Some("it was opened for reading".into());
         }
-        if state.rules > RULES {
-            return Some("a later release has written to it; upgrade Cortexel".into());
-        }
-        if state.plugins == self.vocabulary.text {
-            return None;
-        }
-        let is_missing = |name: &&str| self.vocabulary.text.lines().all(|known| known != *name);
-        state
-            .plugins
-            .lines()
-            .find(is_missing)
-            .map(|name| format!("this program lacks the plugin of {name}"))
+        beyond(&self.vocabulary, state)
     }
 
     fn require_writable(&self, state: &State) -> Result<()> {
