@@ -1,12 +1,10 @@
 //! The command line. These comments are the text of `--help`.
 
-use std::{ffi::OsString, num::NonZero, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Args, Parser, Subcommand};
-use cortexel::{Time, parse_setting};
-use serde_json::Value;
+use clap::{Parser, Subcommand};
 
-use crate::{import, memories, search, upkeep};
+use crate::{import, memories, play, search, upkeep};
 
 /// A runtime for an agent's memory and for the working state of the person beside it
 #[derive(Parser)]
@@ -26,9 +24,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a scene, or load a USD stage
-    Run(Run),
+    Run(play::Run),
     /// Replay Claude Code transcripts, Codex rollouts, OpenTelemetry traces, recordings or a store
-    Replay(Replay),
+    Replay(play::Replay),
     /// Add a memory
     Remember(Box<memories::Remember>),
     /// Find memories
@@ -74,55 +72,4 @@ pub enum Command {
     Compact,
     /// Check the store's data, and change nothing
     Doctor(upkeep::Doctor),
-}
-
-#[derive(Args)]
-pub struct Run {
-    /// A .ron scene, or a .usda, .usd or .usdc stage
-    pub scene: PathBuf,
-    #[command(flatten)]
-    pub play: Play,
-}
-
-#[derive(Args)]
-pub struct Replay {
-    /// Files, or folders to search; the format of each file is detected
-    #[arg(required = true, value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// Leave out a project: a path, a glob or a folder's name (repeatable)
-    #[arg(long, value_name = "PROJECT")]
-    pub exclude: Vec<String>,
-    #[command(flatten)]
-    pub play: Play,
-}
-
-#[derive(Args)]
-pub struct Play {
-    /// Start from a preset: default, moneta or a .ron file of settings
-    #[arg(long, value_name = "NAME")]
-    pub preset: Option<String>,
-    /// Change a setting; this wins over presets, scenes and recordings (repeatable)
-    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
-    pub set: Vec<(String, Value)>,
-    /// Use at most this many threads [default: one for each core]
-    #[arg(long, value_name = "N")]
-    pub threads: Option<NonZero<usize>>,
-    /// Stop at this time, such as 2026-03-09T14:30 (UTC unless it has an offset) or Unix seconds
-    #[arg(long, value_name = "TIME")]
-    pub until: Option<Time>,
-    /// Record every input to a file that `replay` turns into the same world
-    #[arg(long, value_name = "FILE")]
-    pub record: Option<PathBuf>,
-    /// Write the whole world, with all that is personal in it, as a USD stage
-    #[arg(long, value_name = "FILE.usda")]
-    pub export: Option<PathBuf>,
-    /// Check the 26 cognition invariants at every exchange, and fail if one is broken
-    #[arg(long, alias = "check-invariants")]
-    pub check: bool,
-    /// Show every item of each list, not only the first few
-    #[arg(long)]
-    pub all: bool,
-    /// With --json, add the wall time of a scene's generators
-    #[arg(long)]
-    pub timings: bool,
 }

@@ -1,12 +1,15 @@
-//! `run` and `replay`.
+//! `run` and `replay`. The comments on arguments are the text of `--help`.
+
+use std::{num::NonZero, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use cortexel::{PlayOptions, Played, Runtime, Scene, Timing, report::Report};
+use clap::Args;
+use cortexel::{PlayOptions, Played, Runtime, Scene, Time, Timing, parse_setting, report::Report};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     DONE, FAILED, Output,
-    args::{Play, Replay, Run},
     progress::Bar,
     show,
     store::{Store, builder},
@@ -15,6 +18,57 @@ use crate::{
 
 const SHOWN_TO_A_PERSON: usize = 8;
 const SHOWN_IN_JSON: usize = 100;
+
+#[derive(Args)]
+pub struct Run {
+    /// A .ron scene, or a .usda, .usd or .usdc stage
+    pub scene: PathBuf,
+    #[command(flatten)]
+    pub play: Play,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Files, or folders to search; the format of each file is detected
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Leave out a project: a path, a glob or a folder's name (repeatable)
+    #[arg(long, value_name = "PROJECT")]
+    pub exclude: Vec<String>,
+    #[command(flatten)]
+    pub play: Play,
+}
+
+#[derive(Args)]
+pub struct Play {
+    /// Start from a preset: default, moneta or a .ron file of settings
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<String>,
+    /// Change a setting; this wins over presets, scenes and recordings (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    pub set: Vec<(String, Value)>,
+    /// Use at most this many threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<usize>>,
+    /// Stop at this time, such as 2026-03-09T14:30 (UTC unless it has an offset) or Unix seconds
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<Time>,
+    /// Record every input to a file that `replay` turns into the same world
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Write the whole world, with all that is personal in it, as a USD stage
+    #[arg(long, value_name = "FILE.usda")]
+    pub export: Option<PathBuf>,
+    /// Check the 26 cognition invariants at every exchange, and fail if one is broken
+    #[arg(long, alias = "check-invariants")]
+    pub check: bool,
+    /// Show every item of each list, not only the first few
+    #[arg(long)]
+    pub all: bool,
+    /// With --json, add the wall time of a scene's generators
+    #[arg(long)]
+    pub timings: bool,
+}
 
 #[derive(Serialize)]
 struct Json<'a> {
