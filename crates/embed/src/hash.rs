@@ -4,12 +4,28 @@
 use cortexel_text::for_each_term;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::{Embed, EmbedError};
+
 /// The length of a [`hash_embedding`].
 pub const HASH_DIMENSION: usize = 384;
 
 /// Each term takes one slot in each band, so two terms that collide in one differ in the rest.
 const BANDS: usize = 4;
 const BAND_WIDTH: usize = HASH_DIMENSION / BANDS;
+
+/// The embedder that needs no model. See [`hash_embedding`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WordHash;
+
+impl Embed for WordHash {
+    fn dimension(&self) -> usize {
+        HASH_DIMENSION
+    }
+
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+        Ok(texts.iter().copied().map(hash_embedding).collect())
+    }
+}
 
 /// A unit vector whose cosine with another measures the terms that their texts share.
 pub fn hash_embedding(text: &str) -> Vec<f32> {
