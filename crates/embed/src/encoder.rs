@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::Matrix;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquare, SumSquareSub};
 
-use crate::weights::{INNER_WIDTH, Linear, Norm, Row, WIDTH, Weights};
+use crate::weights::{INNER_WIDTH, Norm, Row, WIDTH, Weights};
 
 const HEAD_WIDTH: usize = 32;
 const EPSILON: f32 = 1e-12;
@@ -33,17 +33,16 @@ pub(crate) fn encode(weights: &Weights, texts: &[Vec<u16>]) -> Vec<Vec<f32>> {
         [(); 5].map(|()| vec![[0.0; WIDTH]; state.len()]);
     let mut inner = vec![[0.0; INNER_WIDTH]; state.len()];
     for layer in &weights.layers {
-        layer.query.apply(&state, &mut query);
-        layer.key.apply(&state, &mut key);
-        layer.value.apply(&state, &mut value);
+        layer.query.apply(&state, &mut query, |_| {});
+        layer.key.apply(&state, &mut key, |_| {});
+        layer.value.apply(&state, &mut value, |_| {});
         for span in &spans {
             attend([&query, &key, &value].map(|it| &it[span.clone()]), &mut mixed[span.clone()]);
         }
-        layer.merge.apply(&mixed, &mut change);
+        layer.merge.apply(&mixed, &mut change, |_| {});
         layer.merge_norm.apply_to_sum(&mut state, &change);
-        layer.widen.apply(&state, &mut inner);
-        Gelu {}.map_mut(inner.as_flattened_mut());
-        layer.narrow.apply(&inner, &mut change);
+        layer.widen.apply(&state, &mut inner, |sums| Gelu {}.map_mut(sums));
+        layer.narrow.apply(&inner, &mut change, |_| {});
         layer.narrow_norm.apply_to_sum(&mut state, &change);
     }
     spans.into_iter().map(|span| unit_mean(&state[span])).collect()
@@ -70,17 +69,6 @@ fn attend(inputs: [&[Row]; 3], mixed: &mut [Row]) {
         for (row, part) in mixed.iter_mut().zip(head.chunks(HEAD_WIDTH)) {
             row[start..][..HEAD_WIDTH].copy_from_slice(part);
         }
-    }
-}
-
-impl<const FROM: usize, const TO: usize> Linear<FROM, TO> {
-    fn apply(&self, input: &[[f32; FROM]], output: &mut [[f32; TO]]) {
-        multiply(
-            Matrix::from_data([input.len(), FROM], input.as_flattened()),
-            Matrix::from_data([FROM, TO], self.matrix.as_flattened()),
-            GemmOptions { bias: Some(BiasVector::Row(&self.bias)), ..Default::default() },
-            output.as_flattened_mut(),
-        );
     }
 }
 

@@ -3,6 +3,7 @@
 mod encoder;
 mod error;
 mod hash;
+mod linear;
 mod minilm;
 mod pull;
 mod weights;

@@ -57,7 +57,7 @@ impl MiniLm {
 
     /// The model's file in a folder of models.
     pub fn path_in(folder: &Path) -> PathBuf {
-        folder.join("minilm.weights")
+        folder.join("all-MiniLM-L6-v2.weights")
     }
 
     /// The numbers of the word pieces that the model sees of `text`.

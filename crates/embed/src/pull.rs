@@ -39,7 +39,7 @@ const GRAPH: Published = Published {
     sha256: "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
 };
 /// Of what [`convert`] makes of those two.
-const INSTALLED_SHA256: &str = "59e6b22d4cf5beac1f0aa870a15e6fd743678e6a8baed92fe8194503b2be161d";
+const INSTALLED_SHA256: &str = "02fff205235d5adefe3baf36fc5e009574a2892bf7a7c50ddce2fd006a28b2a8";
 
 /// Where to get a model.
 #[derive(Clone, Debug)]

@@ -7,7 +7,10 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 use rten_onnx::onnx::ModelProto;
 
-use crate::EmbedError;
+use crate::{
+    EmbedError,
+    linear::{Linear, PANEL, in_panels},
+};
 
 pub(crate) const WIDTH: usize = 384;
 pub(crate) const INNER_WIDTH: usize = 1536;
@@ -30,21 +33,14 @@ pub(crate) struct Weights {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Layer {
-    pub query: Linear<WIDTH, WIDTH>,
-    pub key: Linear<WIDTH, WIDTH>,
-    pub value: Linear<WIDTH, WIDTH>,
-    pub merge: Linear<WIDTH, WIDTH>,
+    pub query: Linear<WIDTH, { WIDTH / PANEL }>,
+    pub key: Linear<WIDTH, { WIDTH / PANEL }>,
+    pub value: Linear<WIDTH, { WIDTH / PANEL }>,
+    pub merge: Linear<WIDTH, { WIDTH / PANEL }>,
     pub merge_norm: Norm,
-    pub widen: Linear<WIDTH, INNER_WIDTH>,
-    pub narrow: Linear<INNER_WIDTH, WIDTH>,
+    pub widen: Linear<WIDTH, { INNER_WIDTH / PANEL }>,
+    pub narrow: Linear<INNER_WIDTH, { WIDTH / PANEL }>,
     pub narrow_norm: Norm,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Linear<const FROM: usize, const TO: usize> {
-    pub matrix: [[f32; TO]; FROM],
-    pub bias: [f32; TO],
 }
 
 #[derive(Clone, Copy)]
@@ -94,7 +90,13 @@ pub(crate) fn convert(onnx: &[u8], tokenizer: &[u8]) -> Option<Vec<u8>> {
     let mut file = Vec::with_capacity(onnx.len() + tokenizer.len());
     for name in names {
         let tensor = graph.initializer.iter().find(|it| it.name.as_ref() == Some(&name))?;
-        file.extend_from_slice(&tensor.raw_data.as_ref()?.take());
+        let values = tensor.raw_data.as_ref()?.take();
+        match tensor.dims[..] {
+            [_, columns] if name.contains("MatMul") => {
+                in_panels(&values, columns as usize).for_each(|it| file.extend_from_slice(it));
+            }
+            _ => file.extend_from_slice(&values),
+        }
     }
 
     let tokenizer = serde_json::from_slice::<serde_json::Value>(tokenizer).ok()?;
