@@ -5,6 +5,7 @@ use std::{iter, ops::ControlFlow};
 use foldhash::HashMap;
 use unicode_categories::UnicodeCategories;
 use unicode_normalization::UnicodeNormalization;
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
 /// Where sentence-transformers cuts a text for this model, counting the two marks around it.
 pub(crate) const MAX_TOKENS: usize = 256;
@@ -112,6 +113,6 @@ fn stands_alone(letter: char) -> bool {
         ..0x80 => letter.is_ascii_punctuation(),
         0x3400..=0x4DBF | 0x4E00..=0x9FFF | 0xF900..=0xFAFF => true,
         0x20000..=0x2A6DF | 0x2A700..=0x2B81F | 0x2B920..=0x2CEAF | 0x2F800..=0x2FA1F => true,
-        _ => letter.is_punctuation(),
+        _ => letter.general_category_group() == GeneralCategoryGroup::Punctuation,
     }
 }
