@@ -56,6 +56,18 @@ pub enum Command {
     },
     /// Serve one Claude Code hook event from standard input
     Hook,
+    /// List the tools that a model is given
+    Tools,
+    /// Call one of those tools
+    Call {
+        /// Its name
+        tool: String,
+        /// Its arguments, as a JSON object
+        #[arg(default_value = "{}")]
+        arguments: String,
+    },
+    /// Install or list the models that embed text
+    Model(crate::model::Model),
     /// Run a sleep pass now
     Sleep,
     /// Show what the store holds

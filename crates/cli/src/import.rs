@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::{
     DONE, FAILED, Output,
+    progress::Bar,
     show::{
         page::{Page, printable},
         units::{counted, number},
@@ -74,7 +75,7 @@ pub fn import(import: Import, store: &Store, output: &Output) -> Result<u8> {
         true if Runtime::is_store(store.path()?) => builder().open_read_only(store.path()?)?,
         true => builder().in_memory()?,
     };
-    let report = runtime.import_source(source)?;
+    let report = runtime.import_source_with(source, Bar::new().until_done())?;
     let json = Json { report: &report, state_hash: runtime.state_hash()? };
     output.print(&json, || account(&report))?;
     Ok(if report.parity.as_ref().is_none_or(Parity::holds) { DONE } else { FAILED })

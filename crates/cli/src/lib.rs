@@ -4,12 +4,14 @@ mod agents;
 mod args;
 mod import;
 mod memories;
+mod model;
 mod play;
 mod progress;
 mod search;
 mod show;
 mod state;
 mod store;
+mod tools;
 mod upkeep;
 
 use std::{
@@ -61,6 +63,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::State(levels) => state::state(levels, &store, &output),
         Command::Mcp { project } => agents::mcp(project, &store),
         Command::Hook => agents::hook(&store, &output),
+        Command::Tools => tools::tools(&output),
+        Command::Call { tool, arguments } => tools::call(&tool, &arguments, &store, &output),
+        Command::Model(model) => model::model(model, &output),
         Command::Sleep => upkeep::sleep(&store, &output),
         Command::Status => upkeep::status(&store, &output),
         Command::Configure(configure) => upkeep::configure(configure, &store, &output),

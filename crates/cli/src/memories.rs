@@ -122,7 +122,7 @@ pub fn remember(remember: Remember, store: &Store, output: &Output) -> Result<u8
         runtime.deposit(memory.clone())?;
         runtime = store.create()?;
     }
-    let id = runtime.deposit(memory)?;
+    let id = runtime.remember([memory])?[0];
     output.print(&runtime.get(id)?, || format!("{id}\n"))?;
     Ok(DONE)
 }

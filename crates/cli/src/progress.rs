@@ -1,6 +1,9 @@
 //! A progress bar on standard error, shown only in a terminal and only once work proves long.
 
-use std::time::{Duration, Instant};
+use std::{
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
 
 use cortexel::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -18,6 +21,14 @@ impl Bar {
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
         Self { bar, began: Instant::now() }
+    }
+
+    /// For work that could be broken off.
+    pub fn until_done(self) -> impl Fn(Progress) -> ControlFlow<()> {
+        move |progress| {
+            self.update(progress);
+            ControlFlow::Continue(())
+        }
     }
 
     pub fn update(&self, Progress { stage, done, total }: Progress) {

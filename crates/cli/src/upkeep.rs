@@ -9,7 +9,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    DONE, FAILED, Output, show,
+    DONE, FAILED, Output,
+    progress::Bar,
+    show,
     store::{Store, builder},
 };
 
@@ -66,7 +68,7 @@ pub fn configure(configure: Configure, store: &Store, output: &Output) -> Result
     let is_change = !changes.is_empty();
     if is_change {
         // Tried before a store is made for them.
-        runtime.configure(changes.clone())?;
+        runtime.configure_with(changes.clone(), Bar::new().until_done())?;
         if runtime.store_status()?.is_none() {
             runtime = store.create()?;
             runtime.configure(changes)?;

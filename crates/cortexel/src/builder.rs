@@ -13,7 +13,7 @@ use cortexel_store::Access;
 use serde_json::Value;
 
 use crate::{
-    CortexelPlugins, Diagnosis, ManualClock, Result, Runtime, preset,
+    CortexelPlugins, Diagnosis, Embedder, ManualClock, Result, Runtime, preset,
     recording::Recorder,
     runtime::{Driver, Shared},
     store::Store,
@@ -138,6 +138,7 @@ impl Builder {
         chosen.extend(settings);
         let configure = Configure(chosen.clone());
         configure.validate(engine.world())?;
+        Embedder::named_in(&chosen)?;
 
         // Dated at the epoch, so that the world's clock starts with its first real event.
         let opening = || {

@@ -23,6 +23,9 @@ pub enum Error {
     /// A bad signal or correction.
     #[error(transparent)]
     Cognition(#[from] CognitionError),
+    /// The embedder's model is missing or damaged.
+    #[error(transparent)]
+    Embed(#[from] cortexel_embed::EmbedError),
     /// An unknown key or a bad value.
     #[error(transparent)]
     Setting(#[from] SettingError),

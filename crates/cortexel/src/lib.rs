@@ -25,6 +25,7 @@
 
 mod builder;
 mod clock;
+mod embedder;
 mod error;
 mod forget;
 mod import;
@@ -38,6 +39,7 @@ mod plugins;
 mod preset;
 mod recall;
 mod recording;
+mod reembed;
 mod replay;
 pub mod report;
 mod runtime;
@@ -51,6 +53,7 @@ pub use bevy_app;
 pub use bevy_ecs;
 pub use cortexel_cognition as cognition;
 pub use cortexel_core as core;
+pub use cortexel_embed as embed;
 pub use cortexel_memory as memory;
 
 pub use builder::Builder;
@@ -61,6 +64,7 @@ pub use cortexel_import::SourceError;
 pub use cortexel_memory::{Filter, Hit, Memory, MemoryState, Record, SleepReport};
 pub use cortexel_store::StoreError;
 pub use cortexel_usd::UsdError;
+pub use embedder::Embedder;
 pub use error::{Error, Position, Result};
 pub use forget::{Forgetting, Forgotten};
 pub use import::{
@@ -70,9 +74,10 @@ pub use import::{
 pub use memories::NewMemory;
 pub use observe::{Correction, person};
 pub use play::{PlayOptions, Played, Progress, Recalled, Skipped, Timing};
-pub use plugins::{CortexelPlugins, Embedder};
+pub use plugins::CortexelPlugins;
 pub use preset::parse_setting;
 pub use recall::{Query, within_budget};
+pub use reembed::VectorCensus;
 pub use runtime::Runtime;
 pub use scene::Scene;
 pub use stage::{Exported, UsdSchema};

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use bevy_ecs::world::World;
 use cortexel_core::{Envelope, Id, Input, InputError, Time};
 use cortexel_index::IndexError;
 use cortexel_memory::{
-    Census, Consolidate, Deposit, Details, Filter, Gist, Link, LinkKind, Memory, MemoryError,
-    Record, SetFloor, SetGist, SetHidden, SignalAttention, Sleep, SleepReport, Supersede, Vector,
-    check_floors, next_ordinal,
+    Census, Consolidate, Deposit, Details, EmbeddedBy, Filter, Gist, Link, LinkKind, Memory,
+    MemoryError, Record, SetFloor, SetGist, SetHidden, SignalAttention, Sleep, SleepReport,
+    Supersede, Vector, check_floors, next_ordinal,
 };
-use rayon::prelude::*;
 
 use crate::{Embedder, Result, Runtime};
-
-/// Texts from which embedding them on the pool pays.
-const PARALLEL_EMBEDDING: usize = 256;
 
 /// A memory to deposit. Text alone converts into one.
 #[derive(Clone, Debug, Default)]
@@ -60,13 +57,19 @@ impl NewMemory {
     /// Checks it and gives it a vector, all of which needs no lock.
     pub(crate) fn prepare(self, embedder: Embedder) -> Result<Prepared> {
         Record::check_text(&self.record.payload)?;
-        let vector = match self.embedding {
-            Some(values) => Vector::new(values)?,
-            None => embedder.embed(&self.record.payload)?,
-        };
+        let embedded = self.embedding.is_none().then(|| embedder.embed(&self.record.payload));
+        self.prepare_with(embedded.transpose()?, embedder)
+    }
+
+    /// Takes what `embedder` made of its text, or with `None` its own vector.
+    fn prepare_with(self, embedded: Option<Vector>, embedder: Embedder) -> Result<Prepared> {
+        let maker = embedded.as_ref().map(|_| embedder.into());
+        let vector =
+            embedded.map_or_else(|| Vector::new(self.embedding.unwrap_or_default()), Ok)?;
         let floor = if self.floor == 0.0 { self.record.default_floor() } else { self.floor };
         let details = self.details.filter(|details| **details != Details::default());
-        Ok(Prepared { record: self.record, details, vector, floor, sourced: false })
+        let (dimension, vector) = (vector.values().len(), Some((vector, maker)));
+        Ok(Prepared { record: self.record, details, vector, dimension, floor, sourced: false })
     }
 }
 
@@ -79,7 +82,8 @@ impl<T: Into<String>> From<T> for NewMemory {
 pub(crate) struct Prepared {
     pub record: Record,
     pub details: Option<Box<Details>>,
-    pub vector: Vector,
+    pub vector: Option<(Vector, Option<EmbeddedBy>)>,
+    pub dimension: usize,
     pub floor: f64,
     pub sourced: bool,
 }
@@ -89,6 +93,16 @@ impl Prepared {
     fn outdated(&self) -> impl Iterator<Item = Id> {
         let links = self.details.iter().flat_map(|details| &details.links);
         links.filter(|link| link.kind == LinkKind::Supersedes).flat_map(|link| link.target.parse())
+    }
+
+    /// Goes without its embedder's vector in a world whose vectors have another length.
+    pub fn fitting(self, world: &World) -> Self {
+        match (cortexel_memory::dimension(world), &self.vector) {
+            (Some(dimension), Some((_, Some(_)))) if dimension != self.dimension => {
+                Self { vector: None, dimension, ..self }
+            }
+            _ => self,
+        }
     }
 
     pub fn into_input(self, id: Id, time: Time) -> Envelope {
@@ -102,9 +116,12 @@ impl Prepared {
         time: Time,
         wrap: impl FnOnce(Deposit) -> I,
     ) -> Envelope {
-        let dimension = self.vector.values().len() as u32;
+        let dimension = self.dimension as u32;
         let deposit = Deposit { id, floor: self.floor, dimension, sourced: self.sourced };
-        let input = Envelope::new(time, wrap(deposit)).with(self.record).with(self.vector);
+        let (vector, maker) = self.vector.unzip();
+        let input = Envelope::new(time, wrap(deposit)).with(self.record);
+        let input = vector.into_iter().fold(input, Envelope::with);
+        let input = maker.flatten().into_iter().fold(input, Envelope::with);
         self.details.into_iter().fold(input, |input, details| input.with(*details))
     }
 }
@@ -120,23 +137,45 @@ impl Runtime {
         &self,
         memories: impl IntoIterator<Item = impl Into<NewMemory>>,
     ) -> Result<Vec<Id>> {
-        let memories: Vec<NewMemory> = memories.into_iter().map(Into::into).collect();
-        let embedder = self.embedder();
-        let prepare = |memory: NewMemory| memory.prepare(embedder);
-        let prepared: Vec<_> = if memories.len() < PARALLEL_EMBEDDING {
-            memories.into_iter().map(prepare).collect()
-        } else {
-            self.pool()?.install(|| memories.into_par_iter().map(prepare).collect())
-        };
-        let prepared = prepared.into_iter().collect::<Result<Vec<_>>>()?;
-        let mut lengths = prepared.iter().map(|memory| memory.vector.values().len());
-        if let Some(expected) = lengths.next()
-            && let Some(found) = lengths.find(|&length| length != expected)
-        {
-            return Err(MemoryError::from(IndexError::WrongDimension { expected, found }).into());
-        }
+        self.deposit_all(memories.into_iter().map(Into::into).collect(), |memory, _| memory)
+    }
 
+    /// Like [`deposit_many`](Self::deposit_many), for a caller who has only words. Where the
+    /// world's vectors have a length that its embedder cannot give, a memory is kept without one,
+    /// and only text finds it.
+    pub fn remember(&self, memories: impl IntoIterator<Item = NewMemory>) -> Result<Vec<Id>> {
+        self.deposit_all(memories.into_iter().collect(), Prepared::fitting)
+    }
+
+    fn prepare_all(&self, memories: Vec<NewMemory>) -> Result<Vec<Prepared>> {
+        memories.iter().try_for_each(|memory| Record::check_text(&memory.record.payload))?;
+        let bare = memories.iter().filter(|memory| memory.embedding.is_none());
+        let texts = Vec::from_iter(bare.map(|memory| memory.record.payload.as_str()));
+        let embedder = if texts.is_empty() { Embedder::default() } else { self.embedder()? };
+        let mut vectors = self.embed_with(embedder, &texts)?.into_iter();
+        let prepare = |memory: NewMemory| {
+            let embedded = memory.embedding.is_none().then(|| vectors.next()).flatten();
+            memory.prepare_with(embedded, embedder)
+        };
+        memories.into_iter().map(prepare).collect()
+    }
+
+    fn deposit_all(
+        &self,
+        memories: Vec<NewMemory>,
+        adapt: fn(Prepared, &World) -> Prepared,
+    ) -> Result<Vec<Id>> {
+        let prepared = self.prepare_all(memories)?;
         self.write(|writer| {
+            let prepared = Vec::from_iter(prepared.into_iter().map(|it| adapt(it, writer.world())));
+            let mut lengths = prepared.iter().map(|memory| memory.dimension);
+            if let Some(expected) = lengths.next()
+                && let Some(found) = lengths.find(|&length| length != expected)
+            {
+                return Err(
+                    MemoryError::from(IndexError::WrongDimension { expected, found }).into()
+                );
+            }
             check_floors(writer.world(), prepared.iter().map(|memory| memory.floor))?;
             let outdated: BTreeSet<_> = prepared.iter().flat_map(Prepared::outdated).collect();
             outdated.iter().try_for_each(|&id| Supersede { id }.validate(writer.world()))?;
@@ -167,10 +206,8 @@ impl Runtime {
             (details.summary, details.original_id, details.original_vector) = Default::default();
             details.links.retain(|link| link.kind != LinkKind::Supersedes);
         }
-        self.deposit(
-            NewMemory { record, details, floor: old.protected_floor, embedding: None }
-                .supersedes(id),
-        )
+        let new = NewMemory { record, details, floor: old.protected_floor, embedding: None };
+        Ok(self.remember([new.supersedes(id)])?[0])
     }
 
     /// Queues attention for the next sleep pass, which adds each weight to its memory's utility.
@@ -258,9 +295,5 @@ impl Runtime {
     /// How many memories there are, in every state.
     pub fn memory_count(&self) -> Result<u64> {
         self.read(|world| world.resource::<Census>().states.total())
-    }
-
-    pub(crate) fn embedder(&self) -> Embedder {
-        *self.shared.engine.read().world().resource()
     }
 }

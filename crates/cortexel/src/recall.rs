@@ -2,14 +2,17 @@
 
 use cortexel_core::Time;
 use cortexel_index::worth_threads;
-use cortexel_memory::{Census, Filter, Hit, MemoryError, Recall};
+use cortexel_memory::{
+    Census, EmbeddedBy, Filter, Hit, MemoryError, Recall, Record, Vector, vectors_in,
+};
 
-use crate::{Result, Runtime};
+use crate::{Embedder, Result, Runtime, embedder::spaces_of_a_vector_query};
 
 /// What to look for: text, or a vector as long as the stored ones.
 #[derive(Clone, Copy, Debug)]
 pub enum Query<'a> {
-    /// Words, matched by BM25 with the turns around a memory and the dates that they name.
+    /// Words, matched by BM25 with the turns around a memory and the dates that they name, and
+    /// under the `minilm` embedder by meaning too.
     Text(&'a str),
     /// Your own vector, matched exactly by cosine.
     Vector(&'a [f32]),
@@ -69,11 +72,27 @@ impl Runtime {
         now: Time,
     ) -> Result<Vec<Hit>> {
         match query {
-            Query::Text(text) => self.recall(0, limit, filter, now, |recall| recall.text(text)),
+            Query::Text(text) => {
+                let meaning = self.meaning_of(text)?;
+                let meaning = meaning.as_ref().map(Vector::values);
+                self.recall(meaning.map_or(0, <[f32]>::len), limit, filter, now, |recall| {
+                    Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(text, meaning)
+                })
+            }
             Query::Vector(vector) => self.recall(vector.len(), limit, filter, now, |recall| {
                 Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())
             }),
         }
+    }
+
+    /// A text's vector, if it says more than the words do and there are any to compare it with.
+    fn meaning_of(&self, text: &str) -> Result<Option<Vector>> {
+        Record::check_text(text)?;
+        let is_of_use = self.read(|world| {
+            *world.resource::<Embedder>() == Embedder::Minilm
+                && vectors_in(world, Some(EmbeddedBy::Minilm)) > 0
+        })?;
+        Ok(if is_of_use { self.embed_with(Embedder::Minilm, &[text])?.pop() } else { None })
     }
 
     /// What [`query`](Self::query) returns for each row of a row-major matrix, in less time.
@@ -103,7 +122,8 @@ impl Runtime {
                 self.shared.last_read.store(Some(self.now()));
             }
             let pool = worth_threads(rows, values, 1).then(|| self.pool()).transpose()?;
-            Ok(search(Recall { world, now, limit, filter, pool })?)
+            let spaces = spaces_of_a_vector_query(world);
+            Ok(search(Recall { world, now, limit, filter, spaces, pool })?)
         })?
     }
 }

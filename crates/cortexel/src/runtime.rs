@@ -8,11 +8,10 @@ use std::{
 };
 
 use bevy_ecs::world::World;
-use cortexel_core::{Configure, Engine, Envelope, Settings, StateHash, Time};
+use cortexel_core::{Engine, Envelope, Settings, StateHash, Time};
 use crossbeam::atomic::AtomicCell;
 use parking_lot::{Mutex, RwLock};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use serde_json::Value;
 
 use crate::{
     Builder, Error, ManualClock, Result,
@@ -139,15 +138,6 @@ impl Runtime {
     /// Every setting with its present value.
     pub fn settings(&self) -> Result<Settings> {
         self.read(cortexel_core::settings)
-    }
-
-    /// Changes some settings, all or none, and keeps the rest.
-    pub fn configure(
-        &self,
-        changes: impl IntoIterator<Item = (impl Into<String>, impl Into<Value>)>,
-    ) -> Result<()> {
-        let changes = changes.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        self.write(|writer| writer.configure(Configure(changes)))
     }
 
     /// A live write, after which the world is woken at its next deadline.

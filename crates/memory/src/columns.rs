@@ -2,13 +2,19 @@
 //!
 //! The first rows may lie in segments that a store has mapped; the rest are on the heap.
 
-use std::{mem, ptr, sync::Arc};
+use std::{borrow::Cow, mem, ptr, sync::Arc};
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use cortexel_core::Id;
 use cortexel_index::{Block, Index, RowMask};
+use foldhash::HashMap;
 
-use crate::{Utility, deposit::DepositLedger, utility::Fading};
+use crate::{
+    EmbeddedBy, Space, Utility,
+    deposit::DepositLedger,
+    space::{SPACES, place},
+    utility::Fading,
+};
 
 /// Rows that are kept outside the world and never change.
 pub trait Segment: Send + Sync {
@@ -35,9 +41,13 @@ pub(crate) struct Columns {
     pub fading: Vec<f64>,
     pub floors: Vec<f32>,
     pub live: RowMask,
-    retired: usize,
+    /// The live rows of each of [`SPACES`], and how many they are.
+    spaces: [(RowMask, usize); SPACES.len()],
     retired_on_heap: usize,
 }
+
+/// What a row says of its memory, besides the vector.
+type Row = (Entity, Utility, Fading, Space);
 
 /// The length of this world's vectors, which the first deposit fixes.
 pub fn dimension(world: &World) -> Option<usize> {
@@ -56,7 +66,8 @@ impl Columns {
     /// Gives a memory a row, in place of any that it had.
     pub fn add(memory: &mut EntityWorldMut, vector: &[f32]) {
         if let (entity, Some(&utility), Some(&fading)) = (memory.id(), memory.get(), memory.get()) {
-            memory.resource_mut::<Self>().push_to_heap(entity, vector, utility, fading);
+            let row = (entity, utility, fading, memory.get().copied());
+            memory.resource_mut::<Self>().push_to_heap(row, vector);
         }
     }
 
@@ -64,28 +75,65 @@ impl Columns {
         self.rows.get(memory.index_u32() as usize)?.map(|row| row as usize)
     }
 
-    fn push_to_heap(&mut self, entity: Entity, vector: &[f32], utility: Utility, fading: Fading) {
-        self.retire(entity);
+    fn push_to_heap(&mut self, row: Row, vector: &[f32]) {
+        self.retire(row.0);
         if self.heap.get_or_insert_with(|| Index::new(vector.len())).push(vector).is_ok() {
-            self.push(Some((entity, utility, fading)));
+            self.push(Some(row));
         }
     }
 
     /// Adds a memory's row, or a dead one.
-    fn push(&mut self, memory: Option<(Entity, Utility, Fading)>) {
+    fn push(&mut self, memory: Option<Row>) {
+        let row = self.entities.len();
         if let Some((entity, ..)) = memory {
             let index = entity.index_u32() as usize;
             self.rows.resize(self.rows.len().max(index + 1), None);
-            self.rows[index] = Some(self.entities.len() as u32);
+            self.rows[index] = Some(row as u32);
         }
-        let (entity, utility, fading) =
-            memory.unwrap_or((Entity::PLACEHOLDER, Utility::default(), Fading::default()));
+        let dead = (Entity::PLACEHOLDER, Utility::default(), Fading::default(), None);
+        let (entity, utility, fading, space) = memory.unwrap_or(dead);
         self.entities.push(entity);
         self.utilities.push(utility);
         self.fading.push(fading.0);
         self.floors.push(utility.floor as f32);
-        self.live.push(memory.is_some());
-        self.retired += usize::from(memory.is_none());
+        self.place_row(row, memory.map(|_| space));
+    }
+
+    /// Makes a row live in one space, or with `None` dead.
+    fn place_row(&mut self, row: usize, space: Option<Space>) {
+        self.live.set(row, space.is_some());
+        for ((rows, count), candidate) in self.spaces.iter_mut().zip(SPACES) {
+            let belongs = space == Some(candidate);
+            *count = *count + usize::from(belongs) - usize::from(rows.get(row));
+            rows.set(row, belongs);
+        }
+    }
+
+    pub fn set_space(&mut self, memory: Entity, space: Space) {
+        if let Some(row) = self.row_of(memory) {
+            self.place_row(row, Some(space));
+        }
+    }
+
+    pub fn count_in(&self, space: Space) -> usize {
+        self.spaces[place(space)].1
+    }
+
+    pub fn first_in(&self, space: Space) -> Option<Entity> {
+        let (rows, count) = &self.spaces[place(space)];
+        let first = (0..if *count == 0 { 0 } else { rows.len() }).find(|&row| rows.get(row));
+        first.map(|row| self.entities[row])
+    }
+
+    pub fn vector_of(&self, memory: Entity) -> Option<&[f32]> {
+        let mut row = self.row_of(memory)?;
+        for block in self.blocks() {
+            match block.vectors().chunks_exact(block.dimension()).nth(row) {
+                None => row -= block.len(),
+                found => return found,
+            }
+        }
+        None
     }
 
     fn heap_rows(&self) -> usize {
@@ -95,17 +143,20 @@ impl Columns {
     fn retire(&mut self, memory: Entity) {
         if let Some(row) = self.row_of(memory) {
             self.rows[memory.index_u32() as usize] = None;
-            self.live.set(row, false);
-            self.retired += 1;
+            self.place_row(row, None);
             self.retired_on_heap += usize::from(row >= self.entities.len() - self.heap_rows());
         }
     }
 
     /// Drops the rows from `first` on, and returns the entity of each that was live.
     fn split_off(&mut self, first: usize) -> Vec<Option<Entity>> {
+        let head = |rows: &RowMask| RowMask::from_iter((0..first).map(|row| rows.get(row)));
         let live = mem::take(&mut self.live);
-        (0..first).for_each(|row| self.live.push(live.get(row)));
-        (self.retired, self.retired_on_heap) = (first - self.live.count(), 0);
+        (self.live, self.retired_on_heap) = (head(&live), 0);
+        for (rows, count) in &mut self.spaces {
+            *rows = head(rows);
+            *count = rows.count();
+        }
         self.utilities.truncate(first);
         self.fading.truncate(first);
         self.floors.truncate(first);
@@ -127,9 +178,18 @@ impl Columns {
         blocks(&self.segments, &self.heap)
     }
 
-    /// The mask of live rows, unless all are.
-    pub fn mask(&self) -> Option<&RowMask> {
-        (self.retired > 0).then_some(&self.live)
+    /// The live rows that are in one of `spaces`, unless that is every row.
+    pub fn mask(&self, spaces: &[Space]) -> Option<Cow<'_, RowMask>> {
+        let in_use = spaces.iter().map(|&it| &self.spaces[place(it)]).filter(|it| it.1 > 0);
+        let rows = self.entities.len();
+        if in_use.clone().map(|it| it.1).sum::<usize>() == rows {
+            return None;
+        }
+        let either = |a: Cow<RowMask>, b: Cow<RowMask>| {
+            Cow::Owned((0..rows).map(|row| a.get(row) || b.get(row)).collect())
+        };
+        let mask = in_use.map(|it| Cow::Borrowed(&it.0)).reduce(either);
+        Some(mask.unwrap_or_else(|| Cow::Owned(RowMask::excluding(rows))))
     }
 
     pub fn live_rows(&self) -> impl Iterator<Item = (Entity, &[f32])> {
@@ -152,24 +212,29 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
         (mem::replace(&mut columns.segments, segments.clone()), columns.heap.take());
     let displaced = columns.split_off(segments[..same].iter().map(|it| it.block().len()).sum());
 
-    let mut memories = world.query::<(Entity, &Utility, &Fading)>();
+    let displaced = displaced.into_iter().zip(vectors(blocks(&old_segments[same..], &old_heap)));
+    let displaced: Vec<_> = displaced.filter_map(|(it, vector)| Some((it?, vector))).collect();
+    let present: HashMap<_, _> = displaced.iter().copied().collect();
+
+    let mut memories = world.query::<(&Utility, &Fading, Option<&EmbeddedBy>)>();
     let mut read = |entity| {
-        memories.get(world, entity).ok().map(|(it, &utility, &fading)| (it, utility, fading))
+        let (&utility, &fading, space) = memories.get(world, entity).ok()?;
+        Some((entity, utility, fading, space.copied()))
     };
     for segment in &segments[same..] {
-        for id in (0..segment.block().len()).map(|row| segment.id(row)) {
-            let memory = id.entity(world).and_then(&mut read);
+        for (row, vector) in vectors(vec![segment.block()]).enumerate() {
+            // A segment may hold the vector that a memory had before it was embedded anew.
+            let is_current = |memory: &Entity| {
+                present.get(memory).is_none_or(|&its| ptr::eq(its, vector) || its == vector)
+            };
+            let memory = segment.id(row).entity(world).filter(is_current).and_then(&mut read);
             memory.iter().for_each(|&(entity, ..)| columns.retire(entity));
             columns.push(memory);
         }
     }
-    for (entity, vector) in
-        displaced.into_iter().zip(vectors(blocks(&old_segments[same..], &old_heap)))
-    {
-        if let Some((entity, utility, fading)) =
-            entity.filter(|&it| columns.row_of(it).is_none()).and_then(&mut read)
-        {
-            columns.push_to_heap(entity, vector, utility, fading);
+    for (entity, vector) in displaced {
+        if let Some(row) = read(entity).filter(|_| columns.row_of(entity).is_none()) {
+            columns.push_to_heap(row, vector);
         }
     }
     *world.resource_mut::<Columns>() = columns;

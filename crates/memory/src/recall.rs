@@ -1,16 +1,16 @@
 //! Exact recall by cosine, weighted by utility. It changes nothing in the world.
 
-use std::ops::Deref;
+use std::{borrow::Cow, ops::Deref};
 
 use bevy_ecs::prelude::*;
 use cortexel_core::Time;
-use cortexel_index::{IndexError, RowMask, Weights, check_vector, search_many};
+use cortexel_index::{IndexError, RowMask, UnitWeight, Weights, check_vector, search_many};
 use rayon::{ThreadPool, prelude::*};
 use serde::Serialize;
 
 use crate::{
-    Explanation, Filter, Memory, MemoryError, MemorySettings, RecallSettings, catalogue::Catalogue,
-    columns::Columns, hide,
+    Explanation, Filter, Memory, MemoryError, MemorySettings, RecallSettings, Space,
+    catalogue::Catalogue, columns::Columns, hide,
 };
 
 /// Hits from which copying their memories on the pool pays.
@@ -55,6 +55,8 @@ pub struct Recall<'a> {
     pub limit: usize,
     /// Which memories to look at.
     pub filter: &'a Filter,
+    /// The vectors with which a query's vector may be compared.
+    pub spaces: &'a [Space],
     /// Threads that may help with a large search.
     pub pool: Option<&'a ThreadPool>,
 }
@@ -86,9 +88,9 @@ impl Recall<'_> {
             half_life: self.world.resource::<MemorySettings>().half_life_seconds,
             share: self.world.resource::<RecallSettings>().utility_weight,
         };
-        let filtered = self.mask(columns);
-        let mask = filtered.as_ref().or(columns.mask());
-        let found = search_many(&blocks, queries, self.limit, &weights, mask, self.pool)?;
+        let mask = self.mask(columns);
+        let found =
+            search_many(&blocks, queries, self.limit, &weights, mask.as_deref(), self.pool)?;
         let read = |hit: &cortexel_index::Hit| {
             let memory = Memory::read(self.world, columns.entities[hit.row], self.now)?;
             Some(Hit { memory, score: hit.score, relevance: hit.cosine, explanation: None })
@@ -104,24 +106,36 @@ impl Recall<'_> {
         })
     }
 
-    /// The rows that the filter lets through, unless that is every live one.
-    fn mask(&self, columns: &Columns) -> Option<RowMask> {
+    /// The `limit` memories nearest to `vector` with their cosines, whatever their utility.
+    pub fn nearest(&self, vector: &[f32], limit: usize) -> Result<Vec<(Entity, f64)>, MemoryError> {
+        let columns = self.world.resource::<Columns>();
+        let (blocks, mask) = (columns.blocks(), self.mask(columns));
+        let found = search_many(&blocks, vector, limit, &UnitWeight, mask.as_deref(), self.pool)?;
+        Ok(found.iter().flatten().map(|hit| (columns.entities[hit.row], hit.cosine)).collect())
+    }
+
+    /// The rows of the spaces that the filter lets through, unless that is every row.
+    fn mask<'c>(&self, columns: &'c Columns) -> Option<Cow<'c, RowMask>> {
+        let comparable = columns.mask(self.spaces);
         if self.filter.labels().is_empty() && !self.filter.has_other_conditions() {
             let hidden = hide::left_out(self.world, self.filter);
-            let mut mask = (!hidden.is_empty()).then(|| columns.live.clone())?;
+            if hidden.is_empty() {
+                return comparable;
+            }
+            let mut mask = comparable.map_or_else(|| columns.live.clone(), Cow::into_owned);
             let rows = hidden.iter().filter_map(|&memory| columns.row_of(memory));
             rows.for_each(|row| mask.set(row, false));
-            return Some(mask);
+            return Some(Cow::Owned(mask));
         }
         let mut mask = RowMask::excluding(columns.entities.len());
         Catalogue::read(self.world, false, |catalogue| {
             for document in catalogue.select(self.world, self.filter).iter() {
                 if let Some(row) = columns.row_of(catalogue.documents[document as usize].0) {
-                    mask.set(row, true);
+                    mask.set(row, comparable.as_ref().is_none_or(|it| it.get(row)));
                 }
             }
         });
-        Some(mask)
+        Some(Cow::Owned(mask))
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Explanation {
 
 impl Recall<'_> {
     /// The best memories that share words with `query`, best first. Ties go to the later deposit.
-    pub fn text(&self, query: &str) -> Result<Vec<Hit>, MemoryError> {
+    pub fn text(&self, query: &str, _meaning: Option<&[f32]>) -> Result<Vec<Hit>, MemoryError> {
         Record::check_text(query)?;
         let world = self.world;
         let periods = named_periods(query, self.filter.as_of.unwrap_or(self.now).timestamp());

@@ -46,7 +46,9 @@ impl From<Failure> for PyErr {
             | Error::ReadOnly(_)
             | Error::NotSaved(_)
             | Error::ErasureUnfinished(_) => exception::StoreError::new_err(message),
-            Error::Engine(_) | Error::Io { .. } => exception::Error::new_err(message),
+            Error::Engine(_) | Error::Embed(_) | Error::Io { .. } => {
+                exception::Error::new_err(message)
+            }
             _ => exception::InvalidInputError::new_err(message),
         }
     }

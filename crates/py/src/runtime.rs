@@ -1,10 +1,13 @@
 //! The runtime's calls, each made without the GIL.
 
-use std::{num::NonZero, path::PathBuf};
+use std::{num::NonZero, ops::ControlFlow, path::PathBuf};
 
 use cortexel::{
-    Filter, Forgetting, Id, ManualClock, NewMemory, PlayOptions, Played, Query, Record, Scene,
-    Settings, Time, memory::Details, within_budget,
+    Filter, Forgetting, Id, ManualClock, NewMemory, PlayOptions, Played, Progress, Query, Record,
+    Scene, Settings, Time,
+    memory::Details,
+    operations::{self, Caller},
+    within_budget,
 };
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -265,8 +268,50 @@ impl Runtime {
         self.json(py, |runtime| Ok(runtime.settings()?))
     }
 
-    fn configure(&self, py: Python, changes: &str) -> Result<()> {
-        self.call(py, |runtime| Ok(runtime.configure(from_json::<Settings>(changes)?)?))
+    fn configure(&self, py: Python, changes: &str, progress: Option<Py<PyAny>>) -> PyResult<()> {
+        let (changes, mut raised) = (from_json::<Settings>(changes)?, None);
+        // Between steps, so that Ctrl-C ends a long embedding.
+        let tell = |Progress { done, total, .. }| {
+            let told = Python::attach(|py| {
+                py.check_signals()?;
+                progress.iter().try_for_each(|progress| progress.call1(py, (done, total)).map(drop))
+            });
+            raised = told.err();
+            if raised.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        self.call(py, |runtime| Ok(runtime.configure_with(changes, tell)?))?;
+        raised.map_or(Ok(()), Err)
+    }
+
+    fn embed(&self, py: Python, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
+        self.call(py, |runtime| {
+            let vectors = runtime.embed(&Vec::from_iter(texts.iter().map(String::as_str)))?;
+            Ok(vectors.iter().map(|vector| vector.values().to_vec()).collect())
+        })
+    }
+
+    fn tools(&self) -> Result<String> {
+        to_json(&operations::all())
+    }
+
+    fn call_tool(
+        &self,
+        py: Python,
+        name: &str,
+        arguments: &str,
+        project: PathBuf,
+    ) -> Result<String> {
+        self.json(py, |runtime| {
+            Ok(operations::named(name)?.call(
+                runtime,
+                &Caller { project },
+                from_json(arguments)?,
+            )?)
+        })
+    }
+
+    fn coach(&self, py: Python, session: Option<&str>) -> Result<Option<&'static str>> {
+        self.call(py, |runtime| Ok(runtime.coach(session)?))
     }
 
     fn observe(

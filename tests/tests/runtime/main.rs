@@ -1,6 +1,7 @@
 //! The library as a program uses it.
 
 mod determinism;
+mod embedders;
 mod memory;
 mod plugins;
 mod recall;

@@ -5,7 +5,7 @@ use std::path::Path;
 use console::style;
 use cortexel::{
     Compacted, Diagnosis, Forgotten, Hit, Id, Memory, MemoryState, Settings, Severity, SleepReport,
-    StoreStatus, memory::Explanation, report::Status,
+    StoreStatus, VectorCensus, memory::Explanation, operations::Operation, report::Status,
 };
 use indicatif::DecimalBytes;
 
@@ -93,6 +93,32 @@ pub fn sleep(report: &SleepReport) -> String {
     )
 }
 
+pub fn tools(tools: &[Operation]) -> String {
+    let mut page = Page::new(false);
+    let row = |tool: &Operation| {
+        [
+            tool.name.to_owned(),
+            format!("{:?}", tool.gate).to_lowercase(),
+            tool.description.to_owned(),
+        ]
+    };
+    page.table("<<<", tools.iter().map(row));
+    page.finish()
+}
+
+fn vectors(VectorCensus { embedder, embedded, own, waiting, .. }: VectorCensus) -> String {
+    let name = format!("{embedder:?}").to_lowercase();
+    let mut text = format!("{} by {name}", number(embedded as u64));
+    if own > 0 {
+        text += &format!(", {} your own", number(own as u64));
+    }
+    if waiting > 0 {
+        text +=
+            &format!("; {} wait for `cortexel configure embedder={name}`", number(waiting as u64));
+    }
+    text
+}
+
 pub fn status(path: &Path, status: &Status, store: Option<&StoreStatus>) -> String {
     let Some(store) = store else {
         return format!(
@@ -118,6 +144,7 @@ pub fn status(path: &Path, status: &Status, store: Option<&StoreStatus>) -> Stri
                 number(states.total())
             ),
         ),
+        ("vectors", vectors(status.vectors)),
         (
             "sessions",
             format!(

@@ -13,7 +13,6 @@ use super::{
     ImportFormat, ImportOptions, ImportReport,
     incoming::{Incoming, Life},
     memories::Batch,
-    vectors::embeds,
 };
 use crate::{Embedder, Result, Runtime};
 
@@ -46,10 +45,9 @@ pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, Impor
 
 fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {
     // What their embedder made, ours makes again from the text.
-    let embedder = *world.resource::<Embedder>();
     let mut vectors: HashMap<Id, Vec<f64>> = HashMap::default();
     Vector::each(world, &mut |id, vector| {
-        if !embeds(embedder, world, id, vector) {
+        if id.entity(world).and_then(|memory| Embedder::of_memory(world, memory)).is_none() {
             vectors.insert(id, vector.values().iter().map(|&value| value.into()).collect());
         }
     });

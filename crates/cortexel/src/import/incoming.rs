@@ -3,7 +3,7 @@
 use cortexel_core::{Envelope, Id, Time};
 use cortexel_import::{Body, Entry, History, Place, Remark, Residence, SourceId};
 use cortexel_memory::{
-    Adopt, Deposit, Details, Gist, MemoryState, QueuedAttention, Record, Vector,
+    Adopt, Deposit, Details, Gist, MemoryState, QueuedAttention, Record, Space, Vector,
 };
 
 use super::{Parts, synapse};
@@ -120,7 +120,7 @@ impl Incoming {
     /// The inputs that adopt it, given its record, details and vector for this world.
     pub fn inputs(
         &self,
-        (record, details, vector): (Record, Details, Option<Vector>),
+        (record, details, vector): (Record, Details, Option<(Vector, Space)>),
         dimension: usize,
         now: Time,
     ) -> impl Iterator<Item = Envelope> + use<> {
@@ -138,7 +138,9 @@ impl Incoming {
             Ok(()) => (input.with(record), None),
             Err(_) => (input, Some(Parts::of(self.id).at(created).with(record))),
         };
+        let (vector, maker) = vector.unzip();
         let input = vector.into_iter().fold(input, Envelope::with);
+        let input = maker.flatten().into_iter().fold(input, Envelope::with);
         let input = details.into_iter().fold(input, Envelope::with);
         let input = self.gist.clone().into_iter().fold(input, Envelope::with);
         // Attention comes with a new memory only, so no signal is ever queued twice.

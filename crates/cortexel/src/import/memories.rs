@@ -4,8 +4,8 @@ use bevy_ecs::world::World;
 use cortexel_core::{Envelope, Erased, Id, Stored};
 use cortexel_import::{Body, MemoryFiles};
 use cortexel_memory::{
-    Details, MAX_PAYLOAD_BYTES, Memory, MemoryError, MemorySettings, OnPrune, QueuedAttention,
-    Record, Supersede, Utility, Vector, check_floors,
+    Details, EmbeddedBy, MAX_PAYLOAD_BYTES, Memory, MemoryError, MemorySettings, OnPrune,
+    QueuedAttention, Record, Supersede, Utility, Vector, check_floors,
 };
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -157,7 +157,7 @@ impl Load for Batch {
     }
 
     fn verify(&self, world: &World, added: &HashSet<Id>) -> Result<Parity> {
-        let model = Model::of(world)?;
+        let model = Model::of(world);
         let searched = self.search_vectors(world, model);
         let mut parity = Parity::default();
         for memory in self.memories.iter().filter(|it| it.id.get::<Erased>(world).is_none()) {
@@ -194,7 +194,8 @@ impl Batch {
         let mut verdicts = HashMap::default();
         Vector::each(world, &mut |id, found| {
             let Some(memory) = by_id.get(&id) else { return };
-            let is_right = matches!(model.vector(memory), Ok(Some(vector)) if vector == *found);
+            let is_right = id.get(world) == Some(&EmbeddedBy::Minilm)
+                || matches!(model.vector(memory), Ok(Some((vector, _))) if vector == *found);
             verdicts.insert(id, if is_right { RIGHT } else { "another" });
         });
         verdicts

@@ -10,7 +10,10 @@ mod report;
 mod synapse;
 mod vectors;
 
-use std::path::{Path, PathBuf};
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
 
 use bevy_ecs::world::World;
 use cortexel_core::{Envelope, Erased, Id, Restore, Time};
@@ -24,7 +27,7 @@ pub use self::{
     report::{ImportFormat, ImportReport, VectorCounts},
     vectors::Vectors,
 };
-use crate::{Error, Result, Runtime};
+use crate::{Error, Progress, Result, Runtime};
 
 /// Options for [`Runtime::import`].
 #[derive(Clone, Debug, Default)]
@@ -103,6 +106,18 @@ impl Runtime {
 
     /// The second half of [`import`](Self::import).
     pub fn import_source(&self, source: ImportSource) -> Result<ImportReport> {
+        self.import_source_with(source, |_| ControlFlow::Continue(()))
+    }
+
+    /// The same, and tells `progress` how far embedding has come, as
+    /// [`configure_with`](Self::configure_with) does.
+    pub fn import_source_with(
+        &self,
+        source: ImportSource,
+        progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<ImportReport> {
+        let embedder = self.embedder()?;
+        embedder.model()?;
         let ImportSource { load, mut report, options } = source;
         report.dry_run = options.dry_run;
         let (pool, latest_allowed) = (self.pool()?, self.latest_allowed());
@@ -128,6 +143,9 @@ impl Runtime {
                 }
             })?
         };
+        if !options.dry_run {
+            self.reembed(embedder, progress)?;
+        }
         Ok(report)
     }
 }

@@ -3,16 +3,15 @@
 use std::cmp::Reverse;
 
 use bevy_ecs::world::World;
-use cortexel_core::{Id, Stored};
 use cortexel_index::MAX_DIMENSION;
-use cortexel_memory::{Details, Record, Vector};
+use cortexel_memory::{Space, Vector};
 use foldhash::HashMap;
 
 use super::incoming::Incoming;
-use crate::{Embedder, Error, Result};
-
-/// How many of a world's vectors are tried against its embedder.
-const SAMPLE: usize = 64;
+use crate::{
+    Embedder, Error, Result,
+    embedder::{has_own_vectors, words},
+};
 
 /// What becomes of a source's vectors. One that search does not use is kept in
 /// [`Details::original_vector`](cortexel_memory::Details::original_vector).
@@ -31,7 +30,6 @@ pub enum Vectors {
 /// Whose vectors a world is searched with.
 #[derive(Clone, Copy)]
 pub(super) struct Model {
-    pub embedder: Embedder,
     pub dimension: usize,
     /// Whether they are the embedder's, and not a caller's.
     pub is_embedder: bool,
@@ -39,30 +37,19 @@ pub(super) struct Model {
 
 impl Model {
     /// That of the world's vectors; the embedder if it has none.
-    pub fn of(world: &World) -> Result<Self> {
-        let embedder = *world.resource::<Embedder>();
-        let own = embedder.embed("any text")?.values().len();
-        let dimension = cortexel_memory::dimension(world).unwrap_or(own);
-        let (mut tried, mut is_embedded) = (0, false);
-        if dimension == own {
-            Vector::each(world, &mut |id, vector| {
-                tried += 1;
-                is_embedded =
-                    is_embedded || (tried <= SAMPLE && embeds(embedder, world, id, vector));
-            });
-        }
-        let is_embedder = dimension == own && (tried == 0 || is_embedded);
-        Ok(Self { embedder, dimension, is_embedder })
+    pub fn of(world: &World) -> Self {
+        let dimension = cortexel_memory::dimension(world).unwrap_or(Embedder::DIMENSION);
+        Self { dimension, is_embedder: dimension == Embedder::DIMENSION && !has_own_vectors(world) }
     }
 
     /// The one that the world has once it has taken `memories`.
     pub fn choose(world: &World, memories: &[&Incoming], wanted: Vectors) -> Result<Self> {
-        let present = Self::of(world)?;
+        let present = Self::of(world);
         let is_open = cortexel_memory::dimension(world).is_none();
         match (wanted, usual_length(memories)) {
             (Vectors::Auto, Some(length)) if length == present.dimension => Ok(present),
             (Vectors::Auto | Vectors::Keep, Some(dimension)) if is_open => {
-                Ok(Self { dimension, is_embedder: false, ..present })
+                Ok(Self { dimension, is_embedder: false })
             }
             (Vectors::Keep, Some(length)) if present.is_embedder || length != present.dimension => {
                 Err(Error::Invalid(format!(
@@ -83,28 +70,17 @@ impl Model {
         !self.is_embedder && memory.vector.len() == self.dimension
     }
 
-    /// The vector by which a memory is found, if this model has one for it.
-    pub fn vector(&self, memory: &Incoming) -> Result<Option<Vector>> {
+    /// The vector by which a memory is found, if this model has one for it. Text gets the hash's,
+    /// since the world is held meanwhile; a slower embedder follows the import.
+    pub fn vector(&self, memory: &Incoming) -> Result<Option<(Vector, Space)>> {
         if self.keeps(memory) {
             let values: Vec<_> = memory.vector.iter().map(|&value| value as f32).collect();
-            return Ok(Some(Vector::new(values)?));
+            return Ok(Some((Vector::new(values)?, None)));
         }
         let text = words(&memory.record, Some(&memory.details));
-        self.is_embedder.then(|| self.embedder.embed(text)).transpose()
+        let hashed = self.is_embedder.then(|| Embedder::Hash.embed(text)).transpose()?;
+        Ok(hashed.map(|vector| (vector, Some(Embedder::Hash.into()))))
     }
-}
-
-/// Whether `vector` is what the embedder makes of the text of the memory `id`.
-pub(super) fn embeds(embedder: Embedder, world: &World, id: Id, vector: &Vector) -> bool {
-    let embedded =
-        id.get::<Record>(world).map(|record| embedder.embed(words(record, id.get(world))));
-    matches!(embedded, Some(Ok(embedded)) if embedded == *vector)
-}
-
-/// The text by which a memory is found: its summary if it has no other.
-fn words<'a>(record: &'a Record, details: Option<&'a Details>) -> &'a str {
-    let summary = details.and_then(|details| details.summary.as_deref());
-    summary.filter(|_| record.payload.trim_start().is_empty()).unwrap_or(&record.payload)
 }
 
 /// The length that most vectors have; of two as common, the first.

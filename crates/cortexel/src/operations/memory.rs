@@ -112,7 +112,7 @@ fn store(runtime: &Runtime, caller: &Caller, store: Store) -> Result<Stored> {
     });
     let new = |record| NewMemory { record, ..NewMemory::default() };
     let memory = store.supersedes.into_iter().fold(new(record), NewMemory::supersedes);
-    let ids = runtime.deposit_many([memory].into_iter().chain(injection.map(new)))?;
+    let ids = runtime.remember([memory].into_iter().chain(injection.map(new)))?;
     Ok(Stored {
         status: "stored",
         trace_id: ids[0],

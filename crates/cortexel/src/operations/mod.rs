@@ -41,19 +41,35 @@ pub enum Effect {
 
 type Handler = dyn Fn(&Runtime, &Caller, Value) -> Result<Value> + Send + Sync;
 
+/// How much consent a call needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    /// None: it only reads.
+    None,
+    /// None, but the person can see that it happened, and undo it.
+    Inform,
+}
+
 /// One thing that a model may ask.
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub struct Operation {
     /// Its name.
     pub name: &'static str,
+    /// Other names for it.
+    pub aliases: &'static [&'static str],
     /// When to use it, for a model to read.
     pub description: &'static str,
     /// What it does to the world.
+    #[serde(skip)]
     pub effect: Effect,
+    /// How much consent it needs.
+    pub gate: Gate,
     /// The JSON Schema of its arguments.
     pub input_schema: Map<String, Value>,
     /// The JSON Schema of its result.
     pub output_schema: Map<String, Value>,
+    #[serde(skip)]
     handler: Arc<Handler>,
 }
 
@@ -86,8 +102,10 @@ impl Operation {
         });
         Self {
             name,
+            aliases: &[],
             description,
             effect,
+            gate: if effect == Effect::Reads { Gate::None } else { Gate::Inform },
             input_schema: schema::<In>(),
             output_schema: schema::<Out>(),
             handler,
@@ -103,4 +121,12 @@ impl Operation {
 /// Every operation.
 pub fn all() -> Vec<Operation> {
     memory::operations().into_iter().chain(coach::operations()).collect()
+}
+
+/// The operation with this name.
+pub fn named(name: &str) -> Result<Operation> {
+    let all = all();
+    let names = Vec::from_iter(all.iter().map(|it| it.name)).join(", ");
+    let found = all.into_iter().find(|it| it.name == name || it.aliases.contains(&name));
+    found.ok_or_else(|| Error::Invalid(format!("there is no tool {name:?}; the tools are {names}")))
 }

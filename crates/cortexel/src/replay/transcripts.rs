@@ -169,7 +169,7 @@ impl<'a> Transcripts<'a> {
                     self.returns_of(event).add(id, &digest.terms);
                     let file = self.reading.files[event.file].path.file_name().unwrap_or_default();
                     let citation = Citation { file: file.display().to_string(), line: event.line };
-                    self.inputs.push((*memory)?.into_input(id, time).with(citation));
+                    self.inputs.push((*memory)?.fitting(world).into_input(id, time).with(citation));
                 }
             }
         }
@@ -300,7 +300,7 @@ impl Feed for Transcripts<'_> {
         let count = waiting.take_while(|it| through.is_none_or(|end| time_of(it) <= end)).count();
         let events = &reading.events[self.fed..][..count];
         let (pool, embedder, mut ahead) =
-            (runtime.pool()?, runtime.embedder(), std::mem::take(&mut self.ahead));
+            (runtime.pool()?, runtime.embedder()?, std::mem::take(&mut self.ahead));
         if ahead.digests.len() < count {
             pool.install(|| ahead.fill(reading, self.fed, embedder));
         }

@@ -49,6 +49,8 @@ pub struct Status {
     pub memories: StateCounts,
     /// Memories with a floor.
     pub protected: u64,
+    /// Whose vectors the memories have.
+    pub vectors: crate::VectorCensus,
     /// Sleep passes.
     pub sleep_passes: u64,
 }
@@ -144,6 +146,7 @@ impl Status {
             interrupts: count::<&Interrupt>(world, |_| true),
             memories: census.states,
             protected: census.protected,
+            vectors: crate::VectorCensus::of(world),
             sleep_passes: world.resource::<SleepLedger>().passes,
         }
     }

@@ -35,7 +35,7 @@ impl Performance<'_> {
         if ![memories.attended, memories.protected].iter().all(|it| (0.0..=1.0).contains(it)) {
             return Err(Error::Invalid("attended and protected are shares, from 0 to 1".into()));
         }
-        let (root, start, embedder) = (self.new_id(), self.now, self.runtime.embedder());
+        let (root, start, embedder) = (self.new_id(), self.now, self.runtime.embedder()?);
         self.timed("memories", memories.count, CHUNK as u64, |numbers| {
             let made =
                 numbers.into_par_iter().map(|it| memory(memories, root, start, it, embedder));

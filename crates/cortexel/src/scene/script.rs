@@ -259,7 +259,7 @@ impl<'a> Performance<'a> {
             floor: memory.floor,
             details: None,
         };
-        self.emit(new.prepare(self.runtime.embedder())?.into_input(id, self.now))
+        self.emit(new.prepare(self.runtime.embedder()?)?.into_input(id, self.now))
     }
 
     fn recall(&mut self, recall: &format::Recall) -> Result<()> {

@@ -80,7 +80,7 @@ impl Runtime {
         let mut reader = memories::Reader {
             vocabulary: &vocabulary,
             vectors: sorted.vectors,
-            embedder: embedder.unwrap_or(self.embedder()),
+            embedder: embedder.unwrap_or(self.embedder()?),
             now: latest.unwrap_or(self.now()),
             quota: chosen("memory.protected_quota").and_then(|it| it.as_u64()).unwrap_or(quota),
             count: ledger["count"].as_u64().unwrap_or(0).min(MAX_ORDINAL),

@@ -1,7 +1,7 @@
 //! Makes whole memories of prims that a person may have written or changed.
 
 use cortexel_core::{Id, Time};
-use cortexel_memory::{Gist, Record, Vector};
+use cortexel_memory::{EmbeddedBy, Gist, Record, Space, Vector};
 use cortexel_usd::{Attribute, Prim, UsdError, Value, restore_nul};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -96,6 +96,8 @@ impl Reader<'_> {
         self.fill(&mut prim);
         let mut loaded = entity(self.vocabulary, &prim, id, None)?;
 
+        let maker = loaded.content.extract_if(.., |part| part.is::<EmbeddedBy>()).last();
+        let maker = maker.and_then(|part| part.downcast_ref().copied());
         let record = loaded.content.iter().find_map(|part| part.downcast_ref::<Record>());
         let default_floor = record.map_or(0.0, Record::default_floor);
         let vector = match record {
@@ -108,11 +110,14 @@ impl Reader<'_> {
                     Record::check_text(&record.payload)
                         .map_err(|it| unfit(&prim, "payload", it))?;
                 }
-                let has_none = is_sourced
-                    && own_vector.is_none()
-                    && (is_textless || !self.vectors.is_empty())
-                    && !self.vectors.contains_key(&id);
-                (!has_none).then(|| self.vector(&prim, own_vector, &record.payload)).transpose()?
+                let is_foreign = self.dimension.is_some_and(|it| it != Embedder::DIMENSION as u64);
+                let may_have_none = (is_foreign && !is_new)
+                    || (is_sourced && (is_textless || !self.vectors.is_empty()));
+                let has_one =
+                    !may_have_none || own_vector.is_some() || self.vectors.contains_key(&id);
+                has_one
+                    .then(|| self.vector(&prim, own_vector, maker, &record.payload))
+                    .transpose()?
             }
             None if is_erased => None,
             None => return Err(fault(&prim, "payload", "is missing")),
@@ -120,6 +125,8 @@ impl Reader<'_> {
         for gist in loaded.content.iter().filter_map(|part| part.downcast_ref::<Gist>()) {
             Record::check_text(&gist.text).map_err(|error| unfit(&prim, "gist:text", error))?;
         }
+        let (vector, maker) = vector.unzip();
+        loaded.content.extend(maker.flatten().map(|maker| Box::new(maker) as _));
         let dimension = vector.as_ref().map(|vector| vector.values().len() as u64);
         loaded.content.extend(vector.map(|vector| Box::new(vector) as _));
 
@@ -158,14 +165,23 @@ impl Reader<'_> {
     }
 
     /// The memory's own vector, or that of its vector prim, or else its text embedded.
-    fn vector(&self, prim: &Prim, own: Option<Attribute>, text: &str) -> Result<Vector, UsdError> {
-        let embedded =
-            |text: &str| self.embedder.embed(text).map_err(|it| unfit(prim, "payload", it));
+    fn vector(
+        &self,
+        prim: &Prim,
+        own: Option<Attribute>,
+        maker: Space,
+        text: &str,
+    ) -> Result<(Vector, Space), UsdError> {
+        let embedded = || match self.embedder.embed(text) {
+            Ok(vector) => Ok((vector, Some(self.embedder.into()))),
+            Err(error) => Err(fault(prim, "payload", format!("cannot be embedded: {error}"))),
+        };
+        let maker = maker.filter(|_| own.is_none());
         let holder = self.vectors.get(&id_of(prim)).filter(|_| own.is_none());
         let attribute = own.as_ref().or(holder.and_then(|it| it.attribute("vector")));
         let Some((attribute, value)) = attribute.and_then(|it| Some((it, it.value.as_ref()?)))
         else {
-            return embedded(text);
+            return embedded();
         };
         let wrong = |message: String| {
             let error = UsdError::new(&attribute.file, format!("vector {message}"));
@@ -182,9 +198,10 @@ impl Reader<'_> {
         let old = prim.attribute("payload").into_iter().flat_map(|it| &it.overridden);
         let is_stale = old.filter_map(Value::as_str).any(|old| {
             let old = restore_nul(old.to_owned());
-            old != text && embedded(&old).is_ok_and(|ours| ours == vector)
+            let is_hash = || Embedder::Hash.embed(&old).is_ok_and(|ours| ours == vector);
+            old != text && (maker.is_some() || is_hash())
         });
-        if is_stale { embedded(text) } else { Ok(vector) }
+        if is_stale { embedded() } else { Ok((vector, maker)) }
     }
 }
 

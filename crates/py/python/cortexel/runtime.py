@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, final
 
 from cortexel import _convert, _native
@@ -298,6 +299,35 @@ class Runtime:
         return _object(self._native.settings())
 
     @checked
-    def configure(self, settings: Mapping[str, Any]) -> None:
-        """Change some settings, all or none."""
-        self._native.configure(to_json(dict(settings)))
+    def configure(
+        self, settings: Mapping[str, Any], *, progress: Callable[[int, int], object] | None = None
+    ) -> None:
+        """Change some settings, all or none.
+
+        Naming an `embedder` also embeds every memory that waits for it, and calls `progress` with
+        the numbers done and in all. After an interruption, the same call goes on from there.
+        """
+        self._native.configure(to_json(dict(settings)), progress)
+
+    @checked
+    def embed(self, texts: Iterable[str]) -> list[list[float]]:
+        """The vector that this world's embedder gives each text."""
+        return self._native.embed(_convert.texts(texts))
+
+    @checked
+    def coach(self, session: str | None = None) -> str | None:
+        """Advice for an agent from the present state, or None when it should just carry on."""
+        return self._native.coach(session)
+
+    def tools(self) -> list[dict[str, Any]]:
+        """The tools that MCP serves, each with its `name`, `description` and `input_schema`."""
+        tools: list[dict[str, Any]] = json.loads(self._native.tools())
+        return tools
+
+    @checked
+    def call(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, project: Path = "."
+    ) -> dict[str, Any]:
+        """Call one of `tools` for a model that works in the folder `project`."""
+        given, folder = to_json(dict(arguments or {})), os.path.abspath(project)
+        return _object(self._native.call_tool(tool, given, folder))
