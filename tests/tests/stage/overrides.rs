@@ -1,6 +1,6 @@
 //! What a TD writes in a stronger layer takes effect.
 
-use cortexel::{MemoryState, NewMemory};
+use cortexel::{MemoryState, NewMemory, memory::vector_of};
 
 use super::*;
 
@@ -53,8 +53,8 @@ fn new_text_is_embedded_unless_the_vector_was_the_callers() {
     let theirs = runtime.deposit(NewMemory::new("The fill is off").embedding([1.0; 384])).unwrap();
     let reword = |id| overridden(&runtime, &over(id, "", "string payload = 'Render the ocean'"));
     let embedded = cortexel::Embedder::Hash.embed("Render the ocean").unwrap();
-    let hit = reword(ours).query(embedded.values(), 1).unwrap().remove(0);
-    assert!(hit.id == ours && hit.score > 0.999, "{hit:?}");
+    let vector = |world: &_| vector_of(world, ours.entity(world)?).map(<[f32]>::to_vec);
+    assert_eq!(reword(ours).read(vector).unwrap().unwrap(), embedded.values());
     let hit = reword(theirs).query(&[1.0; 384], 1).unwrap().remove(0);
     assert!(hit.id == theirs && hit.score > 0.999, "{hit:?}");
 }
