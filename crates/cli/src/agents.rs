@@ -43,14 +43,17 @@ pub fn hook(store: &Store, output: &Output) -> Result<u8> {
     let context = match event.hook_event_name.as_str() {
         "SessionStart" => at_the_start(&store.or_empty()?, &here)?,
         "UserPromptSubmit" => for_the_prompt(&store.or_empty()?, &here, &event.prompt)?,
-        "Stop" | "SubagentStop" | "SessionEnd" | "PreCompact" => {
+        name @ ("Stop" | "SubagentStop" | "SessionEnd" | "PreCompact") => {
             if let Some(transcript) = event.transcript_path.filter(|path| path.exists()) {
                 // Sub-agents write to a folder that is named after the transcript.
                 let folder = Some(transcript.with_extension("")).filter(|it| it.is_dir());
-                store.create()?.replay(
-                    &Vec::from_iter([transcript].into_iter().chain(folder)),
-                    &PlayOptions::default(),
-                )?;
+                let paths = Vec::from_iter([transcript].into_iter().chain(folder));
+                let (runtime, options) = (store.create()?, PlayOptions::default());
+                // The other two come in mid-turn, when the agent's last words are not its reply.
+                match name {
+                    "Stop" | "SessionEnd" => runtime.replay_finished(&paths, &options)?,
+                    _ => runtime.replay(&paths, &options)?,
+                };
             }
             String::new()
         }

@@ -1,15 +1,23 @@
 //! `run` and `replay`. The comments on arguments are the text of `--help`.
 
-use std::{num::NonZero, path::PathBuf};
+use std::{
+    io::{self, Write},
+    num::NonZero,
+    path::PathBuf,
+    sync::atomic::AtomicBool,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use cortexel::{PlayOptions, Played, Runtime, Scene, Time, Timing, parse_setting, report::Report};
+use cortexel::{
+    Builder, PlayOptions, Played, Runtime, Scene, Skipped, Time, Timing, parse_setting,
+    report::Report,
+};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    DONE, FAILED, Output,
+    DONE, FAILED, Output, WRONG_USAGE,
     progress::Bar,
     show,
     store::{Store, builder},
@@ -35,6 +43,9 @@ pub struct Replay {
     /// Leave out a project: a path, a glob or a folder's name (repeatable)
     #[arg(long, value_name = "PROJECT")]
     pub exclude: Vec<String>,
+    /// Keep taking in transcripts as they are written, until Ctrl+C; needs --store
+    #[arg(long, conflicts_with_all = ["until", "export", "check", "all", "timings"])]
+    pub follow: bool,
     #[command(flatten)]
     pub play: Play,
 }
@@ -97,10 +108,13 @@ pub fn run(Run { scene, play }: Run, store: &Store, output: &Output) -> Result<u
 }
 
 pub fn replay(
-    Replay { paths, exclude, play }: Replay,
+    Replay { paths, exclude, follow, play }: Replay,
     mut store: Store,
     output: &Output,
 ) -> Result<u8> {
+    if follow {
+        return keep_following(&paths, exclude, &play, &store, output);
+    }
     // A store that is replayed is left unchanged, even if CORTEXEL_STORE names it.
     let named = store.0.as_ref().and_then(|path| path.canonicalize().ok());
     store.0.take_if(|_| {
@@ -109,6 +123,53 @@ pub fn replay(
     perform(play, "", &store, output, |runtime, options| {
         runtime.replay(&paths, &PlayOptions { exclude, ..options })
     })
+}
+
+/// It has no signal handler: each update is on disk when it is shown, so any end is a clean one.
+fn keep_following(
+    paths: &[PathBuf],
+    exclude: Vec<String>,
+    play: &Play,
+    store: &Store,
+    output: &Output,
+) -> Result<u8> {
+    let refuse = |message: &str| {
+        let _ = writeln!(io::stderr(), "error: {message}");
+        output.print(&serde_json::json!({ "error": message }), String::new).map(|()| WRONG_USAGE)
+    };
+    let Some(folder) = &store.0 else {
+        return refuse(
+            "--follow needs a store to write to: add --store DIR, or set CORTEXEL_STORE",
+        );
+    };
+    if output.json {
+        return refuse("--follow never ends, so it has no result for --json; use `status --json`");
+    }
+    // Checked first, so that a slip in a name makes no store.
+    for path in paths {
+        path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+    }
+    let runtime = open(Runtime::builder(), play, store)?;
+    let say = |line: String| drop(writeln!(io::stderr(), "{}", show::printable(&line)));
+    say(format!("Following into {}; Ctrl+C stops", folder.display()));
+    let options = PlayOptions { exclude, ..PlayOptions::default() };
+    runtime.follow(paths, &options, &AtomicBool::new(false), |update| {
+        for Skipped { file, line, reason } in &update.skipped {
+            let line = if *line == 0 { String::new() } else { format!(":{line}") };
+            say(format!("skipped {file}{line}: {reason}"));
+        }
+        let counts = [
+            (update.new_exchanges, "exchange", "exchanges"),
+            (update.new_tool_calls, "tool call", "tool calls"),
+            (update.new_memories, "memory", "memories"),
+        ];
+        let named = |(count, one, many)| format!("{count} {}", if count == 1 { one } else { many });
+        let added = Vec::from_iter(counts.into_iter().filter(|it| it.0 > 0).map(named));
+        if !added.is_empty() {
+            say(format!("{:.19}Z  added {}", runtime.now().to_string(), added.join(", ")));
+        }
+    })?;
+    Ok(DONE)
 }
 
 fn perform(
@@ -122,7 +183,7 @@ fn perform(
         play.export.iter().all(|file| has_extension(file, &["usda"])),
         "--export needs a .usda file"
     );
-    let runtime = open(&play, store)?;
+    let runtime = open(builder(), &play, store)?;
     let played = {
         let bar = Bar::new();
         let progress = |progress| bar.update(progress);
@@ -150,8 +211,7 @@ fn perform(
     Ok(if report.invariants.is_some_and(|check| check.broken > 0) { FAILED } else { DONE })
 }
 
-fn open(play: &Play, store: &Store) -> Result<Runtime> {
-    let mut builder = builder();
+fn open(mut builder: Builder, play: &Play, store: &Store) -> Result<Runtime> {
     if let Some(preset) = &play.preset {
         builder = builder.preset(preset);
     }

@@ -22,7 +22,7 @@ pub struct Progress {
     pub total: u64,
 }
 
-/// Options for [`Runtime::run`] and [`Runtime::replay`].
+/// Options for [`Runtime::run`], [`Runtime::replay`] and [`Runtime::follow`].
 #[derive(Default)]
 pub struct PlayOptions<'a> {
     /// Stops before the first input after this time. If there is none, the world is left to fade
@@ -62,6 +62,15 @@ pub struct Played {
     /// How long a scene's generators took. It differs from run to run, so it is not serialised.
     #[serde(skip)]
     pub timings: Vec<Timing>,
+    /// How many exchanges one update of [`Runtime::follow`] added.
+    #[serde(skip)]
+    pub new_exchanges: u64,
+    /// The same for tool calls.
+    #[serde(skip)]
+    pub new_tool_calls: u64,
+    /// The same for memories.
+    #[serde(skip)]
+    pub new_memories: u64,
 }
 
 /// A line or a file that was left out.

@@ -88,7 +88,7 @@ impl<'a> Cast<'a> {
         reading.events = events;
         self.name_projects(reading);
         self.name_titles(reading);
-        name_models(reading);
+        self.name_models(reading);
         reading.excluded_sessions = self.excluded.len() as u64;
         reading.redactions += self.cleaner.take_count();
     }
@@ -180,30 +180,51 @@ impl<'a> Cast<'a> {
             session.title = title.map(|title| title.text.clone());
             reading.redactions += title.map_or(0, |title| title.redactions);
         }
+        let earlier = self.listed_threads().map(|(at, thread)| (at, &thread.earlier_title));
+        for (at, title) in earlier {
+            if let untitled @ None = &mut reading.sessions[at].title {
+                untitled.clone_from(title);
+            }
+        }
         for event in &reading.events {
             if let (EventKind::Prompt { text }, title @ None) =
                 (&event.kind, &mut reading.sessions[event.session].title)
-                && worth::is_instruction(text)
             {
-                *title = Some(one_line(text, TITLE_LIMIT));
+                *title = title_from(text);
             }
+        }
+    }
+
+    /// The threads of the sessions that have events, each with its session's index.
+    fn listed_threads(&self) -> impl Iterator<Item = (usize, &'a Thread)> {
+        let threads = self.threads.iter().zip(&self.roots);
+        threads.filter_map(|(&thread, root)| Some((*self.sessions.get(&root.session)?, thread)))
+    }
+
+    fn name_models(&self, reading: &mut Reading) {
+        // Replies of the session's own agent, then replies of its sub-agents.
+        let mut replies = vec![BTreeMap::<&str, [u64; 2]>::new(); reading.sessions.len()];
+        for (at, thread) in self.listed_threads() {
+            for (model, count) in &thread.earlier_replies {
+                replies[at].entry(model).or_default()[usize::from(thread.agent.is_some())] += count;
+            }
+        }
+        for event in &reading.events {
+            if let EventKind::ModelCall(call) = &event.kind
+                && !call.model.is_empty()
+            {
+                let counts = replies[event.session].entry(&call.model).or_default();
+                counts[usize::from(event.agent.is_some())] += 1;
+            }
+        }
+        for (session, replies) in reading.sessions.iter_mut().zip(replies) {
+            let most = replies.into_iter().max_by_key(|&(_, counts)| counts);
+            session.model = most.map(|(model, _)| model.to_owned());
         }
     }
 }
 
-fn name_models(reading: &mut Reading) {
-    // Replies of the session's own agent, then replies of its sub-agents.
-    let mut replies = vec![BTreeMap::<&str, [u64; 2]>::new(); reading.sessions.len()];
-    for event in &reading.events {
-        if let EventKind::ModelCall(call) = &event.kind
-            && !call.model.is_empty()
-        {
-            let counts = replies[event.session].entry(&call.model).or_default();
-            counts[usize::from(event.agent.is_some())] += 1;
-        }
-    }
-    for (session, replies) in reading.sessions.iter_mut().zip(replies) {
-        let most = replies.into_iter().max_by_key(|&(_, counts)| counts);
-        session.model = most.map(|(model, _)| model.to_owned());
-    }
+/// The title that a prompt gives to a session without one.
+pub(crate) fn title_from(prompt: &str) -> Option<String> {
+    worth::is_instruction(prompt).then(|| one_line(prompt, TITLE_LIMIT))
 }

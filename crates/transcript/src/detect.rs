@@ -5,7 +5,7 @@ use std::{io, path::Path, sync::LazyLock};
 use regex::bytes::Regex;
 use serde::Deserialize;
 
-use crate::{codex, json::Json, lines::Lines, text::pattern};
+use crate::{Format, codex, json::Json, lines::Lines, text::pattern};
 
 /// How many lines, and from how far into the file, may be damaged or unknown before one tells.
 const LINES: usize = 200;
@@ -23,6 +23,19 @@ pub(crate) enum Shape {
     /// JSON spread over lines.
     TraceDocument,
 }
+
+impl Shape {
+    /// Of a file that is read.
+    pub fn format(self) -> Format {
+        match self {
+            Self::ClaudeCode => Format::ClaudeCode,
+            Self::Codex => Format::Codex,
+            _ => Format::OpenTelemetry,
+        }
+    }
+}
+
+pub(crate) const UNKNOWN: &str = "in no known format";
 
 static TRACE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(

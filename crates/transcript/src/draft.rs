@@ -1,5 +1,8 @@
 //! What every format is translated into, before turns are found and files are merged.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use crate::{Key, ModelCall, ToolEnd, ToolStart, worth::Reply};
@@ -21,7 +24,7 @@ pub(crate) fn is_unique(id: &str) -> bool {
 }
 
 /// One transcript, or all the traces.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Draft {
     pub threads: Vec<Thread>,
     pub steps: Vec<Step>,
@@ -29,10 +32,12 @@ pub(crate) struct Draft {
     /// Records that a title may refer to, each with its session.
     pub anchors: Vec<(Key, Key)>,
     pub spawns: Vec<Spawn>,
+    /// The thread of each call from an earlier reading that is running or started a sub-agent.
+    pub earlier_calls: HashMap<Key, usize>,
 }
 
 /// One agent's part of a session.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Thread {
     pub session: Key,
     /// These two and the folders are not yet cleaned.
@@ -41,6 +46,10 @@ pub(crate) struct Thread {
     /// Its working directories, in order.
     pub folders: Vec<String>,
     pub agent: Option<Agent>,
+    /// The title that a prompt of an earlier reading gave it.
+    pub earlier_title: Option<String>,
+    /// How many replies each model gave in earlier readings.
+    pub earlier_replies: BTreeMap<String, u64>,
 }
 
 impl Thread {
@@ -51,7 +60,7 @@ impl Thread {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Agent {
     pub key: Key,
     /// Not yet cleaned.
@@ -62,6 +71,7 @@ pub(crate) struct Agent {
 }
 
 /// Evidence that a tool call started a sub-agent.
+#[derive(Clone)]
 pub(crate) struct Spawn {
     pub call: Key,
     /// The agent's key, or the key of its opening prompt.
@@ -69,6 +79,7 @@ pub(crate) struct Spawn {
     pub name: Option<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Title {
     /// A session's key, or an anchor's.
     pub of: Key,
@@ -78,6 +89,7 @@ pub(crate) struct Title {
     pub redactions: u64,
 }
 
+#[derive(Clone)]
 pub(crate) struct Step {
     pub key: Key,
     pub thread: usize,

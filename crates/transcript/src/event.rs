@@ -117,6 +117,18 @@ pub struct Tokens {
     pub cache_write: u64,
 }
 
+impl Tokens {
+    /// Each line of a reply repeats its usage so far.
+    pub(crate) fn largest(self, other: Self) -> Self {
+        Self {
+            input: self.input.max(other.input),
+            output: self.output.max(other.output),
+            cache_read: self.cache_read.max(other.cache_read),
+            cache_write: self.cache_write.max(other.cache_write),
+        }
+    }
+}
+
 /// Why a text is worth a memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum KeepKind {

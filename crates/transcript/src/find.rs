@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use walkdir::WalkDir;
@@ -12,7 +13,10 @@ use crate::{ReadError, Skipped};
 
 pub(crate) struct Found {
     pub path: PathBuf,
+    /// The path with its links resolved.
+    pub real: PathBuf,
     pub size: u64,
+    pub modified: SystemTime,
     /// Whether the caller named it, which makes trouble with it an error.
     pub named: bool,
 }
@@ -36,8 +40,9 @@ pub(crate) fn find(paths: &[PathBuf], skipped: &mut Vec<Skipped>) -> Result<Vec<
                 }
             };
             match file {
-                Ok((real, size)) => {
-                    files.entry(real).or_insert(Found { path, size, named }).named |= named;
+                Ok((real, size, modified)) => {
+                    let entry = files.entry(real.clone());
+                    entry.or_insert(Found { path, real, size, modified, named }).named |= named;
                 }
                 Err(source) if named => return Err(ReadError::Io { path, source }),
                 Err(error) => {
@@ -51,11 +56,11 @@ pub(crate) fn find(paths: &[PathBuf], skipped: &mut Vec<Skipped>) -> Result<Vec<
     Ok(files)
 }
 
-/// A file's real path and its size.
-fn identify(path: &Path) -> io::Result<(PathBuf, u64)> {
+/// A file's real path, its size and when it last changed.
+fn identify(path: &Path) -> io::Result<(PathBuf, u64, SystemTime)> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
-    Ok((fs::canonicalize(path)?, metadata.len()))
+    Ok((fs::canonicalize(path)?, metadata.len(), metadata.modified()?))
 }

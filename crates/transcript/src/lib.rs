@@ -15,6 +15,9 @@
 //! Each line or span is parsed on its own, on any thread, into a small record without the tool
 //! output. A format's module then puts its records in order as a draft, which is where the formats
 //! end: finding turns, choosing what to keep and merging are the same for all of them.
+//!
+//! A [`Tail`] gives the same events while the files are being written, and a [`Watch`] tells it
+//! where to look.
 
 #![forbid(unsafe_code)]
 
@@ -27,6 +30,7 @@ mod error;
 mod event;
 mod exclude;
 mod find;
+mod growing;
 mod json;
 mod lines;
 mod merge;
@@ -37,10 +41,13 @@ mod reading;
 mod redact;
 mod scan;
 mod shrink;
+mod tail;
 mod text;
 mod thin;
 mod tool;
+mod transcript;
 mod turns;
+mod watch;
 mod worth;
 
 pub use error::ReadError;
@@ -49,4 +56,6 @@ pub use options::Options;
 pub use read::read;
 pub use reading::{Format, Reading, Session, Skipped, SourceFile, SubAgent};
 pub use redact::{REDACTED, redact};
+pub use tail::Tail;
 pub use text::{EXCERPT_LIMIT, KEEP_LIMIT, PROMPT_LIMIT, TARGET_LIMIT};
+pub use watch::Watch;

@@ -7,19 +7,21 @@ use crate::{
     cast::Cast,
     draft::Draft,
     exclude::Exclusions,
-    turns::{self, Pending},
+    turns::{Pending, Turns},
 };
 
 /// A draft whose steps have become events.
 pub(crate) struct Part {
-    draft: Draft,
-    events: Vec<Option<Pending>>,
+    pub draft: Draft,
+    pub events: Vec<Option<Pending>>,
 }
 
 impl Part {
-    pub fn new(mut draft: Draft) -> Self {
-        let events = turns::follow(&draft.threads, std::mem::take(&mut draft.steps));
-        Self { draft, events }
+    /// Of a draft to which nothing will be added.
+    pub fn finished(mut draft: Draft) -> Self {
+        let mut turns = Turns::default();
+        turns.follow(&mut draft);
+        Self { draft, events: turns.release(|_| false) }
     }
 }
 
@@ -34,6 +36,7 @@ pub(crate) fn merge(mut parts: Vec<Part>, exclusions: &Exclusions, reading: &mut
 
     // Events are large, so they stay where they are and their places are sorted.
     let mut order: Vec<(f64, &mut Option<Pending>)> = Vec::new();
+    let mut timeline = Timeline::default();
     let mut first_thread = 0;
     for (draft, events) in drafts.iter().zip(&mut events) {
         for slot in events {
@@ -43,11 +46,12 @@ pub(crate) fn merge(mut parts: Vec<Part>, exclusions: &Exclusions, reading: &mut
                 order.push((event.time, slot));
             }
         }
+        let earlier = draft.earlier_calls.iter();
+        timeline.callers.extend(earlier.map(|(&call, thread)| (call, first_thread + thread)));
         first_thread += draft.threads.len();
     }
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-    let mut timeline = Timeline::default();
     timeline.events.reserve(order.len());
     timeline.seen.reserve(order.len());
     order.into_iter().filter_map(|(_, slot)| slot.take()).for_each(|one| timeline.add(one));

@@ -7,12 +7,15 @@ pub struct Options<'a> {
     pub exclude: Vec<String>,
     /// A record dated after this, in Unix seconds, is skipped and reported.
     pub latest: f64,
+    /// The present, in Unix seconds. Recent words of an agent are held back unless the file shows
+    /// that they ended its turn. With `None`, every session is taken to be over.
+    pub now: Option<f64>,
     /// Called with the bytes done and the bytes in total, from any thread of the pool.
     pub progress: Option<&'a (dyn Fn(u64, u64) + Sync)>,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { exclude: Vec::new(), latest: f64::INFINITY, progress: None }
+        Self { exclude: Vec::new(), latest: f64::INFINITY, now: None, progress: None }
     }
 }

@@ -5,15 +5,17 @@ use std::{io, path::PathBuf};
 use rayon::prelude::*;
 
 use crate::{
-    Format, Options, ReadError, Reading, Skipped, SourceFile, claude, codex,
-    detect::{Shape, detect},
+    Options, ReadError, Reading, Skipped, SourceFile,
+    detect::{Shape, UNKNOWN, detect},
     draft::Draft,
     exclude::Exclusions,
     find::{Found, find},
-    json::{BAD_TIME, Flaw},
+    json::Flaw,
     merge::{Part, merge},
     otel::{self, Span},
-    scan::{Scanned, Scanner},
+    scan::{Scanned, Scanner, Stretch},
+    transcript::Transcript,
+    turns::is_recent,
 };
 
 /// Reads files and folders of recordings, in parallel on the current rayon pool.
@@ -57,10 +59,9 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Reading, ReadError> 
         reading.skipped.extend(flaws.into_iter().map(skip));
     }
     // A collector rotates its files in mid-trace, so spans are put together across all of them.
-    parts.push(Part::new(otel::assemble(spans)));
+    parts.push(Part::finished(otel::assemble(spans)));
     merge(parts, &exclusions, &mut reading);
-    reading.skipped.sort_by(|a, b| (&a.file, a.line, &a.reason).cmp(&(&b.file, b.line, &b.reason)));
-    reading.skipped.dedup();
+    reading.sort_skipped();
     Ok(reading)
 }
 
@@ -77,16 +78,11 @@ fn classify(found: Vec<Found>, reading: &mut Reading) -> Result<Vec<(Found, Shap
                 return Err(ReadError::UnknownFormat { path: file.path });
             }
             Ok(Shape::Unknown) => {
-                let reason = "in no known format".to_owned();
+                let reason = UNKNOWN.to_owned();
                 reading.skipped.push(Skipped { file: file.path, line: 0, reason });
             }
             Ok(shape) => {
-                let format = match shape {
-                    Shape::ClaudeCode => Format::ClaudeCode,
-                    Shape::Codex => Format::Codex,
-                    _ => Format::OpenTelemetry,
-                };
-                reading.files.push(SourceFile { path: file.path.clone(), format });
+                reading.files.push(SourceFile { path: file.path.clone(), format: shape.format() });
                 files.push((file, shape));
             }
         }
@@ -110,31 +106,16 @@ enum Content {
 type Parsed = (Content, Vec<(u64, Flaw)>);
 
 fn parse(scanner: &Scanner, at: usize, file: &Found, shape: Shape) -> io::Result<Parsed> {
-    let spans = |scanned: Scanned<Span>| (Content::Spans(scanned.records), scanned.flaws);
-    Ok(match shape {
-        Shape::ClaudeCode => {
-            transcript(at, scanner.transcript(file, claude::parse)?, claude::assemble)
-        }
-        Shape::Codex => transcript(
-            at,
-            scanner.transcript(file, |line, latest, _| codex::parse(line, latest))?,
-            codex::assemble,
-        ),
-        Shape::TraceLines => spans(scanner.trace_lines(file)?),
-        _ => spans(scanner.trace_document(file)?),
-    })
-}
-
-fn transcript<T>(
-    at: usize,
-    scanned: Scanned<T>,
-    assemble: fn(usize, Vec<Vec<(u64, T)>>) -> Draft,
-) -> Parsed {
-    let Scanned { records, mut flaws } = scanned;
-    let mut draft = assemble(at, records);
-    // A record without a time takes its neighbour's, but some record has to have one.
-    if draft.steps.iter().all(|step| step.time.is_none()) {
-        flaws.extend(draft.steps.drain(..).map(|step| (step.line, BAD_TIME)));
-    }
-    (Content::Transcript(Part::new(draft)), flaws)
+    let Some(mut transcript) = Transcript::new(shape) else {
+        let Scanned { records, flaws, .. } = match shape {
+            Shape::TraceLines => scanner.trace_lines(file)?,
+            _ => scanner.trace_document(file)?,
+        };
+        return Ok((Content::Spans(records), flaws));
+    };
+    let mut draft = Draft::default();
+    let (flaws, _) = transcript.read(scanner, at, Stretch::whole(file), &mut draft)?;
+    let now = scanner.options.now;
+    let events = transcript.turns.release(|time| now.is_some_and(|now| is_recent(time, now)));
+    Ok((Content::Transcript(Part { draft, events }), flaws))
 }

@@ -25,6 +25,14 @@ pub struct Reading {
     pub recordings: Vec<PathBuf>,
 }
 
+impl Reading {
+    pub(crate) fn sort_skipped(&mut self) {
+        self.skipped
+            .sort_by(|a, b| (&a.file, a.line, &a.reason).cmp(&(&b.file, b.line, &b.reason)));
+        self.skipped.dedup();
+    }
+}
+
 /// A file that was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceFile {

@@ -2,6 +2,8 @@
 
 use std::{
     io,
+    ops::Range,
+    path::Path,
     sync::atomic::{AtomicU64, Ordering},
 };
 
@@ -23,6 +25,21 @@ pub(crate) struct Scanned<T> {
     /// A list for each range: joining them would copy every record on one thread.
     pub records: Vec<Vec<(u64, T)>>,
     pub flaws: Vec<(u64, Flaw)>,
+    /// The number of the last line.
+    pub lines: u64,
+}
+
+/// The lines that start in some bytes of a file.
+pub(crate) struct Stretch<'a> {
+    pub path: &'a Path,
+    pub bytes: Range<u64>,
+    pub lines_before: u64,
+}
+
+impl<'a> Stretch<'a> {
+    pub fn whole(file: &'a Found) -> Self {
+        Self { path: &file.path, bytes: 0..file.size, lines_before: 0 }
+    }
 }
 
 /// The same for one range, whose lines count from its own start.
@@ -45,7 +62,7 @@ impl<T> Batch<T> {
 }
 
 pub(crate) struct Scanner<'a> {
-    options: &'a Options<'a>,
+    pub options: &'a Options<'a>,
     done: AtomicU64,
     total: u64,
 }
@@ -64,10 +81,10 @@ impl<'a> Scanner<'a> {
     /// `parse` is also shown the record before, if there is one at hand, to share text with it.
     pub fn transcript<T: Send>(
         &self,
-        file: &Found,
+        stretch: Stretch,
         parse: fn(&str, f64, Option<&T>) -> Result<Option<T>, Flaw>,
     ) -> io::Result<Scanned<T>> {
-        self.each_line(file, |lines, batch| {
+        self.each_line(stretch, |lines, batch| {
             let text = lines.record()?.and_then(json::utf8);
             let previous = batch.records.last().map(|(_, record)| record);
             if let Some(parsed) =
@@ -80,7 +97,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn trace_lines(&self, file: &Found) -> io::Result<Scanned<Span>> {
-        self.each_line(file, |lines, batch| {
+        self.each_line(Stretch::whole(file), |lines, batch| {
             let mut document = Document::new(self.options.latest);
             lines.stream(|piece| document.feed(piece))?;
             match document.finish() {
@@ -115,17 +132,18 @@ impl<'a> Scanner<'a> {
         spans.into_iter().for_each(|(newlines, span)| batch.add(newlines + 1, span));
         // Only a tear has a known line: the envelope is checked after its spans have left it.
         batch.flaws.extend(flaw.map(|flaw| (if flaw == json::TORN { last } else { 0 }, flaw)));
-        Ok(Scanned { records: vec![batch.records], flaws: batch.flaws })
+        Ok(Scanned { records: vec![batch.records], flaws: batch.flaws, lines: last })
     }
 
     fn each_line<T: Send>(
         &self,
-        file: &Found,
+        Stretch { path, bytes, lines_before }: Stretch,
         visit: impl Fn(&mut Lines, &mut Batch<T>) -> io::Result<()> + Sync,
     ) -> io::Result<Scanned<T>> {
-        let parts = (0..file.size.div_ceil(RANGE)).into_par_iter().map(|part| {
-            let (start, end) = (part * RANGE, file.size.min((part + 1) * RANGE));
-            let mut lines = Lines::open(&file.path, start..end)?;
+        let parts = (0..(bytes.end - bytes.start).div_ceil(RANGE)).into_par_iter().map(|part| {
+            let start = bytes.start + part * RANGE;
+            let end = bytes.end.min(start + RANGE);
+            let mut lines = Lines::open(path, start..end)?;
             let mut batch = Batch::new();
             while lines.advance()? {
                 visit(&mut lines, &mut batch)?;
@@ -133,12 +151,13 @@ impl<'a> Scanner<'a> {
             self.report(end - start);
             Ok((batch, lines.number))
         });
-        let (mut whole, mut before) = (Scanned { records: Vec::new(), flaws: Vec::new() }, 0);
+        let mut whole = Scanned { records: Vec::new(), flaws: Vec::new(), lines: lines_before };
         for (Batch { mut records, flaws }, count) in parts.collect::<io::Result<Vec<_>>>()? {
+            let before = whole.lines;
             records.iter_mut().for_each(|(line, _)| *line += before);
             whole.records.push(records);
             whole.flaws.extend(flaws.into_iter().map(|(line, flaw)| (before + line, flaw)));
-            before += count;
+            whole.lines += count;
         }
         Ok(whole)
     }

@@ -3,16 +3,19 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    Event, EventKind, KEEP_LIMIT, KeepKind, Key, Outcome, ToolEnd, ToolStart,
-    draft::{Act, Step, Thread, key},
+    Event, EventKind, KEEP_LIMIT, KeepKind, Key, Outcome, Tokens, ToolEnd, ToolStart,
+    draft::{Act, Draft, Step, key},
     text::clip,
     worth::{self, Reply},
 };
 
 /// A prompt this many seconds after a refusal, or sooner, is taken as its reason.
 const REASON_SECONDS: f64 = 600.0;
+/// A silence this long ends a turn. A model can take minutes to write one large call.
+pub(crate) const TURN_SECONDS: f64 = 900.0;
 
 /// An event before the merge. Its `session` is still an index into its draft's threads.
+#[derive(Clone)]
 pub(crate) struct Pending {
     pub event: Event,
     pub redactions: u64,
@@ -25,39 +28,112 @@ struct Turn {
     reply: Option<usize>,
     /// The question that they ended with.
     question: Option<String>,
-    /// The slot of a call that was refused without a reason, and the time of the refusal.
-    refused: Option<(usize, f64)>,
+    /// A call that was refused without a reason, and the time of the refusal.
+    refused: Option<(Key, f64)>,
+}
+
+/// The turns of one draft, whose steps may come in several lots.
+#[derive(Default)]
+pub(crate) struct Turns {
+    /// By thread.
+    turns: Vec<Turn>,
+    /// The first time in the draft.
+    pub began: Option<f64>,
+    /// By session. Within one, time never steps back.
+    clocks: HashMap<Key, f64>,
+    seen: HashSet<Key>,
+    /// The time of each model reply, and its usage so far.
+    replies: HashMap<Key, (f64, Tokens)>,
+    follower: Follower,
 }
 
 #[derive(Default)]
 struct Follower {
     slots: Vec<Option<Pending>>,
     starts: HashMap<Key, usize>,
+    /// The calls of earlier lots that are running or were refused.
+    earlier: HashMap<Key, ToolStart>,
 }
 
-/// The events of `steps` in their order, with gaps where words were not kept.
-/// Within a session, time never steps back.
-pub(crate) fn follow(threads: &[Thread], steps: Vec<Step>) -> Vec<Option<Pending>> {
-    let first_time = steps.iter().find_map(|step| step.time).unwrap_or_default();
-    let mut clocks: HashMap<Key, f64> = HashMap::default();
-    let mut turns: Vec<Turn> = threads.iter().map(|_| Turn::default()).collect();
-    let mut seen = HashSet::with_capacity_and_hasher(steps.len(), <_>::default());
-    // Room for the memories made from prompts, so that the slots are seldom moved.
-    let mut follower =
-        Follower { slots: Vec::with_capacity(steps.len() + steps.len() / 4), ..<_>::default() };
-    for step in steps.into_iter().filter(|step| seen.insert(step.key)) {
-        let thread = &threads[step.thread];
-        let clock = clocks.entry(thread.session).or_insert(step.time.unwrap_or(first_time));
-        *clock = clock.max(step.time.unwrap_or(*clock));
-        // A sub-agent talks with its parent, not with the person.
-        if thread.agent.is_none() || matches!(step.act, Act::Start(_) | Act::End(_) | Act::Model(_))
-        {
-            let turn = &mut turns[step.thread];
-            follower.take(step, *clock, turn);
+impl Turns {
+    /// Takes the steps out of `draft`.
+    pub fn follow(&mut self, draft: &mut Draft) {
+        let steps = std::mem::take(&mut draft.steps);
+        self.began = self.began.or_else(|| steps.iter().find_map(|step| step.time));
+        self.turns.resize_with(draft.threads.len(), Turn::default);
+        self.seen.reserve(steps.len());
+        // Room for the memories made from prompts, so that the slots are seldom moved.
+        self.follower.slots.reserve(steps.len() + steps.len() / 4);
+        for mut step in steps {
+            let thread = &draft.threads[step.thread];
+            let Some(time) = self.date(&mut step, thread.session) else { continue };
+            // A sub-agent talks with its parent, not with the person.
+            if thread.agent.is_none()
+                || matches!(step.act, Act::Start(_) | Act::End(_) | Act::Model(_))
+            {
+                let turn = &mut self.turns[step.thread];
+                self.follower.take(step, time, turn);
+            }
         }
     }
-    turns.iter_mut().for_each(|turn| follower.close(turn));
-    follower.slots
+
+    /// The time of a step, or `None` if it says nothing new.
+    fn date(&mut self, step: &mut Step, session: Key) -> Option<f64> {
+        if !self.seen.insert(step.key) {
+            let Act::Model(call) = &mut step.act else { return None };
+            let (time, tokens) = self.replies.get_mut(&step.key)?;
+            call.tokens = call.tokens.largest(*tokens);
+            return (std::mem::replace(tokens, call.tokens) != call.tokens).then_some(*time);
+        }
+        let first = step.time.or(self.began).unwrap_or_default();
+        let clock = self.clocks.entry(session).or_insert(first);
+        *clock = clock.max(step.time.unwrap_or(*clock));
+        Some(*clock)
+    }
+
+    /// Notes what later steps may refer to among the events that are about to be released. Gives
+    /// the model replies among them that were released before, with lower counts.
+    pub fn expect_more(&mut self) -> HashSet<Key> {
+        let mut repeats = HashSet::default();
+        let Follower { slots, earlier, .. } = &mut self.follower;
+        for Pending { event, .. } in slots.iter().flatten() {
+            match &event.kind {
+                EventKind::ToolStart(start) => drop(earlier.insert(start.call, start.clone())),
+                EventKind::ToolEnd(end) if end.outcome != Outcome::Refused => {
+                    earlier.remove(&end.call);
+                }
+                EventKind::ModelCall(call) => {
+                    let before = self.replies.insert(event.key, (event.time, call.tokens));
+                    repeats.extend(before.map(|_| event.key));
+                }
+                _ => {}
+            }
+        }
+        repeats
+    }
+
+    /// The events since the last release, with gaps where words were not kept. An agent's last
+    /// words are held back if, given their time, their turn `may_go_on`.
+    pub fn release(&mut self, may_go_on: impl Fn(f64) -> bool) -> Vec<Option<Pending>> {
+        let mut held = Vec::new();
+        for turn in &mut self.turns {
+            let words = turn.reply.map(|slot| &mut self.follower.slots[slot]);
+            match words.and_then(|words| words.take_if(|words| may_go_on(words.event.time))) {
+                Some(words) => {
+                    turn.reply = Some(held.len());
+                    held.push(Some(words));
+                }
+                None => self.follower.close(turn),
+            }
+        }
+        self.follower.starts = HashMap::default();
+        std::mem::replace(&mut self.follower.slots, held)
+    }
+}
+
+/// Whether a session that was last heard of at `time` may be in mid-turn.
+pub(crate) fn is_recent(time: f64, now: f64) -> bool {
+    (now - time).abs() < TURN_SECONDS
 }
 
 impl Follower {
@@ -127,7 +203,8 @@ impl Follower {
         }
     }
 
-    fn start_in(&self, slot: usize) -> Option<&ToolStart> {
+    fn start_of(&self, call: Key) -> Option<&ToolStart> {
+        let Some(&slot) = self.starts.get(&call) else { return self.earlier.get(&call) };
         match &self.slots[slot].as_ref()?.event.kind {
             EventKind::ToolStart(start) => Some(start),
             _ => None,
@@ -143,7 +220,7 @@ impl Follower {
             return None;
         }
         let refused = turn.refused.filter(|&(_, when)| time - when <= REASON_SECONDS);
-        Some(match refused.and_then(|(slot, _)| self.start_in(slot)) {
+        Some(match refused.and_then(|(call, _)| self.start_of(call)) {
             Some(call) => (KeepKind::Refusal, worth::refusal(call, text)),
             None => (KeepKind::Instruction, clip(text, KEEP_LIMIT)),
         })
@@ -158,13 +235,13 @@ impl Follower {
         if end.outcome != Outcome::Refused {
             return None;
         }
-        let slot = *self.starts.get(&end.call)?;
+        let start = self.start_of(end.call)?;
         let Some(reason) = &end.reason else {
             // The first of a batch is the one that the person saw; the rest fall with it.
-            turn.refused.get_or_insert((slot, time));
+            turn.refused.get_or_insert((end.call, time));
             return None;
         };
-        let text = worth::refusal(self.start_in(slot)?, reason);
+        let text = worth::refusal(start, reason);
         worth::says_something(reason).then_some((KeepKind::Refusal, text))
     }
 }

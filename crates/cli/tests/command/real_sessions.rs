@@ -1,16 +1,26 @@
 //! Real recordings, which are not in this repository; see `docs/testing.md`.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::{json, repository};
 
+/// Their folder, if it is there.
+pub fn folder() -> Option<PathBuf> {
+    let folder = repository().join("../shared/outside/sessions");
+    if !folder.join("expected.json").exists() {
+        assert!(std::env::var_os("CORTEXEL_REQUIRE_SHARED").is_none(), "{folder:?} is missing");
+        println!("skipped: {folder:?} is missing");
+        return None;
+    }
+    Some(folder)
+}
+
 #[test]
 fn real_recordings_give_their_known_counts_and_stay_out_of_red() {
-    let folder = repository().join("../shared/outside/sessions");
-    let Ok(expected) = std::fs::read_to_string(folder.join("expected.json")) else {
-        assert!(std::env::var_os("CORTEXEL_REQUIRE_SHARED").is_none(), "{folder:?} is missing");
-        return println!("skipped: {folder:?} is missing");
-    };
+    let Some(folder) = folder() else { return };
+    let expected = std::fs::read_to_string(folder.join("expected.json")).unwrap();
     let expected: serde_json::Map<String, Value> = serde_json::from_str(&expected).unwrap();
     let is_ours =
         |name: &str| ["claude-code/", "codex/", "otlp/"].iter().any(|it| name.starts_with(it));

@@ -1,7 +1,9 @@
 //! Replays transcripts and recordings into the world, merged by time.
 
+mod follow;
 mod recorded;
 mod returns;
+mod topics;
 mod transcripts;
 
 use std::{
@@ -11,8 +13,12 @@ use std::{
 
 use cortexel_core::Time;
 use cortexel_memory::MemorySettings;
+use cortexel_transcript::Reading;
 
-use self::{recorded::Recorded, transcripts::Transcripts};
+use self::{
+    recorded::Recorded,
+    transcripts::{History, Transcripts},
+};
 use crate::{Error, PlayOptions, Played, Result, Runtime, Skipped};
 
 /// Events in order, waiting for their turn.
@@ -29,29 +35,41 @@ trait Feed {
 impl Runtime {
     /// Replays Claude Code transcripts, Codex rollouts, OpenTelemetry traces, and Cortexel's
     /// recordings and stores, in any mix. What the world already holds is not added again.
+    ///
+    /// A session may still be going on, so an agent's words of the last 15 minutes are left for a
+    /// later replay unless the file shows that they ended its turn.
     pub fn replay(&self, paths: &[impl AsRef<Path>], options: &PlayOptions) -> Result<Played> {
+        self.replay_as_of(Some(self.now().unix()), paths, options)
+    }
+
+    /// Like [`replay`](Self::replay), for a caller who knows that every agent has ended its turn.
+    pub fn replay_finished(
+        &self,
+        paths: &[impl AsRef<Path>],
+        options: &PlayOptions,
+    ) -> Result<Played> {
+        self.replay_as_of(None, paths, options)
+    }
+
+    fn replay_as_of(
+        &self,
+        now: Option<f64>,
+        paths: &[impl AsRef<Path>],
+        options: &PlayOptions,
+    ) -> Result<Played> {
         let named = paths.iter().map(|path| path.as_ref().to_owned());
         let (stores, paths): (Vec<_>, Vec<_>) = named.partition(|path| Self::is_store(path));
         let progress = |done, total| options.report("reading", done, total);
         let (exclude, latest) = (options.exclude.clone(), self.latest_allowed().unix());
         let reading = self.pool()?.install(|| {
             let options =
-                cortexel_transcript::Options { exclude, latest, progress: Some(&progress) };
+                cortexel_transcript::Options { exclude, latest, now, progress: Some(&progress) };
             cortexel_transcript::read(&paths, &options)
         })?;
         self.refuse_to_read_own_output(stores.iter().chain(&reading.recordings))?;
 
-        let mut played = Played {
-            files: (reading.files.len() + reading.recordings.len() + stores.len()) as u64,
-            skipped: reading
-                .skipped
-                .iter()
-                .map(|it| Skipped::new(&it.file, it.line, &it.reason))
-                .collect(),
-            redactions: reading.redactions,
-            excluded_sessions: reading.excluded_sessions,
-            ..Played::default()
-        };
+        let mut played = Played::of(&reading);
+        played.files += stores.len() as u64;
         let mut recordings = Vec::new();
         for path in stores.iter().chain(&reading.recordings) {
             match Recorded::open(self, path, &mut played.skipped) {
@@ -60,14 +78,16 @@ impl Runtime {
                 Err(error) => played.skipped.push(Skipped::new(path, 0, error)),
             }
         }
-        let mut transcripts = Transcripts::new(self, &reading)?;
+        let mut transcripts = Transcripts::new(self, &reading, History::default())?;
         let mut feeds: Vec<_> = recordings.iter_mut().map(|it| it as &mut dyn Feed).collect();
         feeds.push(&mut transcripts);
 
         if merge(&mut feeds, options, &mut played.skipped)? {
-            // A transcript ends in silence, so the pass that silence brings is part of it.
+            // A transcript ends in silence, so the pass that silence brings is part of it,
+            // unless that silence is yet to come.
             let idle = self.read(|world| world.resource::<MemorySettings>().idle_seconds)?;
-            self.fade_until(options.until.or(transcripts.last_added.map(|last| last.plus(idle))))?;
+            let silent = transcripts.last_added.map(|last| last.plus(idle));
+            self.fade_until(options.until.or(silent.filter(|&silent| silent <= self.now())))?;
         }
         self.shared.consolidate();
         played.skipped.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
@@ -88,6 +108,19 @@ impl Runtime {
                 path.display()
             )))
         })
+    }
+}
+
+impl Played {
+    fn of(reading: &Reading) -> Self {
+        let skipped = reading.skipped.iter().map(|it| Skipped::new(&it.file, it.line, &it.reason));
+        Self {
+            files: (reading.files.len() + reading.recordings.len()) as u64,
+            skipped: skipped.collect(),
+            redactions: reading.redactions,
+            excluded_sessions: reading.excluded_sessions,
+            ..Self::default()
+        }
     }
 }
 

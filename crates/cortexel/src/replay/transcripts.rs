@@ -5,25 +5,33 @@
 use std::collections::VecDeque;
 
 use bevy_ecs::world::World;
-use cortexel_cognition::{Exchange, ExchangeKind, Neighbours, Prompt, Wording};
+use cortexel_cognition::{Exchange, ExchangeKind, Prompt, Wording};
 use cortexel_core::{
     AddAgent, AgentInfo, CallOutcome, Describe, EndToolCall, Envelope, Erased, Id, InputError,
     OpenSession, RecordInterrupt, RecordModelCall, SessionInfo, StartToolCall, Time, Tokens,
     ToolError, ToolTarget,
 };
 use cortexel_memory::{Citation, MemoryKind, Record, SignalAttention};
-use cortexel_transcript::{Event, EventKind, KeepKind, Outcome, Reading, ToolEnd};
-use foldhash::{HashMap, HashSet};
+use cortexel_transcript::{Event, EventKind, KeepKind, Key, Outcome, Reading, ToolEnd};
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::{
     Feed,
-    returns::{Returns, Terms},
+    returns::{Projects, Terms},
+    topics::Topics,
 };
 use crate::{
     Embedder, NewMemory, Result, Runtime, Skipped, memories::Prepared, overlap::overlap, person,
     play::CHUNK,
 };
+
+/// What earlier events mean for later ones. A follower carries it from one reading to the next.
+#[derive(Default)]
+pub(super) struct History {
+    returns: Projects,
+    pub topics: Topics,
+}
 
 pub(super) struct Transcripts<'a> {
     runtime: &'a Runtime,
@@ -34,8 +42,7 @@ pub(super) struct Transcripts<'a> {
     /// The agents, sessions and calls for which an input has been made.
     introduced: HashSet<Id>,
     ahead: Ahead,
-    /// By project.
-    returns: HashMap<Option<&'a str>, Returns>,
+    returns: Projects,
     inputs: Vec<Envelope>,
 }
 
@@ -52,9 +59,9 @@ struct Digest {
 struct Ahead {
     /// Of the events that are next to be fed.
     digests: VecDeque<Digest>,
-    /// By session; parallel windows each keep their own topic.
-    neighbours: HashMap<usize, Neighbours>,
-    last_speaker: Option<usize>,
+    topics: Topics,
+    /// The memories that the world already has, which need no vector.
+    known: HashSet<Key>,
 }
 
 impl Ahead {
@@ -62,21 +69,16 @@ impl Ahead {
     fn fill(&mut self, reading: &Reading, first: usize, embedder: Embedder) {
         let end = reading.events.len().min(first + CHUNK);
         let events = &reading.events[first + self.digests.len()..end];
-        let digests: Vec<_> = events.par_iter().map(|it| digest(reading, it, embedder)).collect();
+        let digest = |event: &Event| match self.known.contains(&event.key) {
+            true => Digest::default(),
+            false => digest(reading, event, embedder),
+        };
+        let digests: Vec<_> = events.par_iter().map(digest).collect();
         for (event, digest) in events.iter().zip(digests) {
-            let wording = turn_of(event).map(|(_, text)| self.wording(event.session, text));
+            let session = reading.sessions[event.session].key;
+            let wording = turn_of(event).map(|(_, text)| self.topics.wording(session, text));
             self.digests.push_back(Digest { wording, ..digest });
         }
-    }
-
-    /// A session's first prompt is compared with what the person last said anywhere.
-    fn wording(&mut self, session: usize, text: &str) -> Wording {
-        let before = self.last_speaker.replace(session);
-        if !self.neighbours.contains_key(&session) {
-            let inherited = before.and_then(|before| self.neighbours.get(&before)).cloned();
-            self.neighbours.insert(session, inherited.unwrap_or_default());
-        }
-        self.neighbours.entry(session).or_default().read(text)
     }
 }
 
@@ -84,8 +86,17 @@ fn time_of(event: &Event) -> Time {
     Time::default().plus(event.time)
 }
 
+fn project_of<'a>(reading: &'a Reading, event: &Event) -> &'a str {
+    reading.sessions[event.session].project.as_deref().unwrap_or_default()
+}
+
+/// Not the event's own key, since a refusal's may be that of its call.
+pub(super) fn exchange_id(event: &Event) -> Id {
+    Id::from_u128(event.key).child(0)
+}
+
 /// What the person typed in this event, if it is their turn.
-fn turn_of(event: &Event) -> Option<(ExchangeKind, &str)> {
+pub(super) fn turn_of(event: &Event) -> Option<(ExchangeKind, &str)> {
     match &event.kind {
         EventKind::Prompt { text } => Some((ExchangeKind::Prompt, text)),
         EventKind::ToolEnd(ToolEnd { reason: Some(text), .. }) => {
@@ -122,16 +133,24 @@ fn digest(reading: &Reading, event: &Event, embedder: Embedder) -> Digest {
 }
 
 impl<'a> Transcripts<'a> {
-    pub fn new(runtime: &'a Runtime, reading: &'a Reading) -> Result<Self> {
-        let projects =
-            reading.sessions.iter().map(|it| (it.project.as_deref(), Returns::default()));
-        let mut returns: HashMap<_, _> = projects.collect();
-        if !returns.is_empty() {
-            runtime.read(|world| seed_returns(world, &mut returns))?;
-        }
-        let (introduced, ahead, inputs) = Default::default();
-        let (fed, last_added) = Default::default();
+    pub fn new(runtime: &'a Runtime, reading: &'a Reading, history: History) -> Result<Self> {
+        let History { mut returns, topics } = history;
+        let known = runtime.read(|world| {
+            let turns = reading.events.iter().filter(|event| turn_of(event).is_some());
+            let is_new = |event: &&Event| exchange_id(event).entity(world).is_none();
+            returns.prepare(world, turns.filter(is_new).map(|event| project_of(reading, event)));
+            let kept = reading.events.iter().filter(|it| matches!(it.kind, EventKind::Keep { .. }));
+            kept.map(|it| it.key)
+                .filter(|&key| Id::from_u128(key).entity(world).is_some())
+                .collect()
+        })?;
+        let ahead = Ahead { digests: VecDeque::new(), topics, known };
+        let (fed, last_added, introduced, inputs) = Default::default();
         Ok(Self { runtime, reading, fed, last_added, introduced, ahead, returns, inputs })
+    }
+
+    pub fn into_history(self) -> History {
+        History { returns: self.returns, topics: self.ahead.topics }
     }
 
     fn plan(&mut self, world: &World, event: &'a Event, digest: Digest) -> Result<()> {
@@ -166,7 +185,7 @@ impl<'a> Transcripts<'a> {
             }
             EventKind::Keep { .. } => {
                 if let Some(memory) = digest.memory.filter(|_| id.entity(world).is_none()) {
-                    self.returns_of(event).add(id, &digest.terms);
+                    self.returns.add(project_of(self.reading, event), id, &digest.terms);
                     let file = self.reading.files[event.file].path.file_name().unwrap_or_default();
                     let citation = Citation { file: file.display().to_string(), line: event.line };
                     self.inputs.push((*memory)?.fitting(world).into_input(id, time).with(citation));
@@ -175,22 +194,17 @@ impl<'a> Transcripts<'a> {
         }
         if let Some((kind, text)) = turn_of(event) {
             let wording = digest.wording;
-            // A refusal's key may be that of its call.
-            let id = id.child(0);
+            let id = exchange_id(event);
             if id.entity(world).is_none() {
                 let exchange = Exchange { kind, wording, ..Exchange::new(id, session, person()) };
                 self.inputs.push(Envelope::new(time, exchange).with(Prompt::excerpt(text)));
-                let weights = self.returns_of(event).of(&digest.terms);
+                let weights = self.returns.of(project_of(self.reading, event), &digest.terms);
                 if !weights.is_empty() {
                     self.inputs.push(Envelope::new(time, SignalAttention { weights }));
                 }
             }
         }
         Ok(())
-    }
-
-    fn returns_of(&mut self, event: &Event) -> &mut Returns {
-        self.returns.entry(self.reading.sessions[event.session].project.as_deref()).or_default()
     }
 
     fn introduce_session(&mut self, world: &World, index: usize, time: Time) -> Id {
@@ -274,18 +288,6 @@ fn outcome_of(end: &ToolEnd) -> CallOutcome {
         Outcome::Refused => CallOutcome::Refused,
         Outcome::Interrupted => CallOutcome::Interrupted,
         Outcome::Ok | Outcome::Error => CallOutcome::Failed,
-    }
-}
-
-/// Lets prompts return to what the world already holds of their projects.
-fn seed_returns(world: &World, returns: &mut HashMap<Option<&str>, Returns>) {
-    let mut by_scope: HashMap<_, _> = returns.iter_mut().map(|(&scope, it)| (scope, it)).collect();
-    for memory in cortexel_memory::in_deposit_order(world) {
-        if let (Some(&id), Some(record)) = (world.get::<Id>(memory), world.get::<Record>(memory))
-            && let Some(returns) = by_scope.get_mut(&record.scope.as_deref())
-        {
-            returns.add(id, &Terms::of(&record.payload));
-        }
     }
 }
 

@@ -5,7 +5,7 @@ mod record;
 mod thread;
 
 pub(crate) use record::parse;
-pub(crate) use thread::assemble;
+pub(crate) use thread::Assembler;
 
 use crate::{Key, draft::native};
 

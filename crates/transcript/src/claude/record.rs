@@ -19,6 +19,7 @@ use crate::{
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Line<'a> {
     r#type: Json<'a>,
+    subtype: Json<'a>,
     uuid: Json<'a>,
     parent_uuid: Json<'a>,
     session_id: Json<'a>,
@@ -132,6 +133,9 @@ fn parse_all(text: &str, latest: f64, previous: Option<&Record>) -> Result<Optio
         ("assistant", Some(message)) => parser.assistant(message),
         ("user" | "assistant", None) => return Err("it has no message"),
         ("attachment", _) => parser.attachment(),
+        ("system", _) if matches!(line.subtype.tag(), "stop_hook_summary" | "turn_duration") => {
+            parser.boundary();
+        }
         ("summary" | "custom-title" | "ai-title", _) => parser.title(),
         _ => {}
     }
@@ -184,6 +188,10 @@ impl Parser<'_> {
         self.record.acts.push((key, act, self.cleaner.take_count()));
     }
 
+    fn boundary(&mut self) {
+        self.push(key(self.record.id, "boundary"), Act::Boundary);
+    }
+
     fn user(&mut self, message: Message) {
         let mut texts = Vec::new();
         match message.content {
@@ -213,7 +221,7 @@ impl Parser<'_> {
         }
         let typed: Vec<_> = texts.iter().filter_map(|text| person::typed(text)).collect();
         if typed.is_empty() || !is_human(line.origin) {
-            return self.push(key(id, "boundary"), Act::Boundary);
+            return self.boundary();
         }
         let prompt = self.cleaner.prose(&typed.join("\n\n"), PROMPT_LIMIT);
         self.push(id, Act::Prompt(prompt));
@@ -287,6 +295,9 @@ impl Parser<'_> {
         self.record.has_long_text |= text.contains(GAP);
         if let Some(reply) = Reply::new(&text, &mut self.cleaner) {
             self.push(self.record.id, Act::Say(reply));
+            if message.stop_reason.tag() == "end_turn" {
+                self.boundary();
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Sorts a transcript's records into threads, and joins the lines of each model reply.
 
-use std::collections::hash_map::Entry;
+use std::{collections::hash_map::Entry, sync::Arc};
 
 use foldhash::HashMap;
 
@@ -9,14 +9,16 @@ use super::{
     session_key,
 };
 use crate::{
-    Key, Tokens,
+    Key,
     draft::{Act, Agent, Draft, Step, Thread, key},
     text::Cleaner,
 };
 
 #[derive(Default)]
-struct Assembler {
+pub(crate) struct Assembler {
     draft: Draft,
+    /// The name of the latest session, which a line without one belongs to.
+    session: Option<Arc<str>>,
     /// By the key of the session or sub-agent.
     threads: HashMap<Key, usize>,
     /// The sub-agent of each sidechain line that does not name one.
@@ -25,34 +27,39 @@ struct Assembler {
     replies: HashMap<Key, usize>,
 }
 
-pub(crate) fn assemble(file: usize, records: Vec<Vec<(u64, Record)>>) -> Draft {
-    let all = || records.iter().flatten().map(|(_, record)| record);
-    let named = all().map(|record| &record.session).find(|name| !name.is_empty());
-    let unnamed = || all().next().map(|record| format!("{:032x}", record.id).into());
-    let mut name = named.cloned().or_else(unnamed).unwrap_or_default();
-    let mut session = session_key(&name);
-    let mut assembler = Assembler::default();
-    assembler.draft.steps.reserve(all().map(|record| record.acts.len()).sum());
-    assembler.draft.anchors.reserve(records.iter().map(Vec::len).sum());
-    for (line, record) in records.into_iter().flatten() {
-        if !record.session.is_empty() && record.session != name {
-            session = session_key(&record.session);
-            name = record.session;
-        }
-        let thread = assembler.thread(session, &name, record.id, record.sidechain.as_deref());
-        let draft = &mut assembler.draft;
-        draft.threads[thread].visit(&record.folder);
-        draft.anchors.push((record.id, session));
-        draft.spawns.extend(record.spawns);
-        draft.titles.extend(record.title.map(|title| *title));
-        for (key, act, redactions) in record.acts {
-            assembler.push(Step { key, thread, file, line, time: record.time, redactions, act });
-        }
-    }
-    assembler.draft
-}
-
 impl Assembler {
+    /// Adds a file's next records to its draft, whose earlier steps have been taken.
+    pub fn extend(&mut self, draft: Draft, file: usize, records: Vec<Vec<(u64, Record)>>) -> Draft {
+        let all = || records.iter().flatten().map(|(_, record)| record);
+        let named = || all().map(|record| &record.session).find(|name| !name.is_empty()).cloned();
+        let unnamed = || all().next().map(|record| format!("{:032x}", record.id).into());
+        let Some(mut name) = self.session.take().or_else(named).or_else(unnamed) else {
+            return draft;
+        };
+        let mut session = session_key(&name);
+        self.draft = draft;
+        self.draft.steps.reserve(all().map(|record| record.acts.len()).sum());
+        self.draft.anchors.reserve(records.iter().map(Vec::len).sum());
+        for (line, record) in records.into_iter().flatten() {
+            if !record.session.is_empty() && record.session != name {
+                session = session_key(&record.session);
+                name = record.session;
+            }
+            let thread = self.thread(session, &name, record.id, record.sidechain.as_deref());
+            let draft = &mut self.draft;
+            draft.threads[thread].visit(&record.folder);
+            draft.anchors.push((record.id, session));
+            draft.spawns.extend(record.spawns);
+            draft.titles.extend(record.title.map(|title| *title));
+            for (key, act, redactions) in record.acts {
+                self.push(Step { key, thread, file, line, time: record.time, redactions, act });
+            }
+        }
+        self.session = Some(name);
+        self.replies = HashMap::default();
+        std::mem::take(&mut self.draft)
+    }
+
     fn thread(&mut self, session: Key, name: &str, line: Key, side: Option<&Sidechain>) -> usize {
         let agent = side.map(|side| {
             if !side.agent.is_empty() {
@@ -71,8 +78,13 @@ impl Assembler {
                 Agent { key, name: name.to_owned(), parent: None, brief: side.brief }
             });
             let (session_name, product) = (name.to_owned(), "claude-code".to_owned());
-            let folders = Vec::new();
-            self.draft.threads.push(Thread { session, session_name, product, folders, agent });
+            self.draft.threads.push(Thread {
+                session,
+                session_name,
+                product,
+                agent,
+                ..Thread::default()
+            });
             self.draft.threads.len() - 1
         })
     }
@@ -82,7 +94,7 @@ impl Assembler {
             match self.replies.entry(step.key) {
                 Entry::Occupied(first) => {
                     if let Act::Model(first) = &mut self.draft.steps[*first.get()].act {
-                        first.tokens = largest(first.tokens, call.tokens);
+                        first.tokens = first.tokens.largest(call.tokens);
                     }
                     return;
                 }
@@ -93,15 +105,5 @@ impl Assembler {
             step.redactions += cleaner.take_count();
         }
         self.draft.steps.push(step);
-    }
-}
-
-/// Each line of a reply repeats its usage so far.
-fn largest(a: Tokens, b: Tokens) -> Tokens {
-    Tokens {
-        input: a.input.max(b.input),
-        output: a.output.max(b.output),
-        cache_read: a.cache_read.max(b.cache_read),
-        cache_write: a.cache_write.max(b.cache_write),
     }
 }

@@ -6,4 +6,4 @@ mod record;
 mod thread;
 
 pub(crate) use record::{WRAPPERS, parse};
-pub(crate) use thread::assemble;
+pub(crate) use thread::Assembler;

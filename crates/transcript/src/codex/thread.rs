@@ -13,7 +13,7 @@ use crate::{
 };
 
 #[derive(Default)]
-struct Assembler {
+pub(crate) struct Assembler {
     draft: Draft,
     file: usize,
     line: u64,
@@ -43,24 +43,25 @@ fn thread_key(id: &str) -> Key {
     native("codex thread", id)
 }
 
-pub(crate) fn assemble(file: usize, records: Vec<Vec<(u64, Record)>>) -> Draft {
-    let mut assembler = Assembler { file, ..Assembler::default() };
-    for (line, record) in records.into_iter().flatten() {
-        if assembler.draft.threads.is_empty() && !matches!(record.entry, Entry::Meta(_)) {
-            // The header is lost, so the first time has to name the session.
-            let id = format!("rollout-{:.3}", record.time.unwrap_or_default());
-            let (folder, forked_from) = Default::default();
-            assembler.begin(Meta { id, folder, forked_from, spawned: None });
-        }
-        assembler.line = line;
-        assembler.time = record.time.or(assembler.time);
-        assembler.redactions = record.redactions;
-        assembler.take(record.entry);
-    }
-    assembler.draft
-}
-
 impl Assembler {
+    /// Adds a file's next records to its draft.
+    pub fn extend(&mut self, draft: Draft, file: usize, records: Vec<Vec<(u64, Record)>>) -> Draft {
+        (self.draft, self.file) = (draft, file);
+        for (line, record) in records.into_iter().flatten() {
+            if self.draft.threads.is_empty() && !matches!(record.entry, Entry::Meta(_)) {
+                // The header is lost, so the first time has to name the session.
+                let id = format!("rollout-{:.3}", record.time.unwrap_or_default());
+                let (folder, forked_from) = Default::default();
+                self.begin(Meta { id, folder, forked_from, spawned: None });
+            }
+            self.line = line;
+            self.time = record.time.or(self.time);
+            self.redactions = record.redactions;
+            self.take(record.entry);
+        }
+        std::mem::take(&mut self.draft)
+    }
+
     fn begin(&mut self, meta: Meta) {
         if !meta.id.is_empty() && meta.id == self.rollout.ancestor {
             self.rollout.lineage = thread_key(&meta.id);
@@ -76,7 +77,7 @@ impl Assembler {
             None => (meta.id, None),
         };
         let (session, product) = (thread_key(&session_name), "codex".to_owned());
-        let mut thread = Thread { session, session_name, product, folders: Vec::new(), agent };
+        let mut thread = Thread { session, session_name, product, agent, ..Thread::default() };
         thread.visit(&meta.folder);
         self.draft.threads.push(thread);
     }

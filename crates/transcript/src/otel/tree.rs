@@ -111,6 +111,7 @@ fn descend(spans: &mut [Located], at: usize, above: Place, draft: &mut Draft) ->
                 product: outer.product.clone(),
                 folders: Vec::new(),
                 agent: Some(Agent { key: child, name: name.clone(), parent, brief: None }),
+                ..Thread::default()
             });
             let thread = draft.threads.len() - 1;
             Place { thread, agent: Some(at), tool: None, model: None, ..above }

@@ -7,5 +7,6 @@ mod files;
 mod recorded;
 mod redaction;
 mod support;
+mod tail;
 mod traces;
 mod worth;

@@ -1,18 +1,28 @@
 //! Real recordings, which are kept beside the workspace and not in it.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use cortexel_transcript::{EventKind, Options, Outcome, read};
 
-#[test]
-fn real_recordings_give_their_known_counts() {
+/// Their folder, if it is there.
+pub fn folder() -> Option<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/outside/sessions");
-    let Ok(expected) = std::fs::read_to_string(root.join("expected.json")) else {
+    if !root.join("expected.json").exists() {
         let required = std::env::var("CORTEXEL_REQUIRE_SHARED").is_ok_and(|value| value == "1");
         assert!(!required, "{} is missing", root.display());
         eprintln!("skipped: {} is missing", root.display());
-        return;
-    };
+        return None;
+    }
+    Some(root)
+}
+
+#[test]
+fn real_recordings_give_their_known_counts() {
+    let Some(root) = folder() else { return };
+    let expected = std::fs::read_to_string(root.join("expected.json")).unwrap();
     let mut expected: BTreeMap<String, BTreeMap<String, Option<u64>>> =
         serde_json::from_str(&expected).unwrap();
     let sets = ["claude-code/", "codex/", "otlp/", "otel-sdk/"];
