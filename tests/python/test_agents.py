@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import signal
 import subprocess
 import sys
+import uuid
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -18,6 +20,21 @@ COMMAND = str(Path(sys.executable).with_name("cortexel"))
 def command(store, *arguments, **options):
     words = [COMMAND, "--store", str(store), *arguments]
     return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+def write(transcript, role, text, project="/show/alley"):
+    """Add a line to a Claude Code transcript."""
+    line = {
+        "type": role,
+        "uuid": str(uuid.uuid4()),
+        "sessionId": transcript.stem,
+        "cwd": str(project),
+        "timestamp": datetime.now(timezone.utc).isoformat(),
+        "message": {"role": role, "content": text},
+    }
+    transcript.parent.mkdir(exist_ok=True)
+    with transcript.open("a") as file:
+        file.write(json.dumps(line) + "\n")
 
 
 async def drive(session, other, store):
@@ -85,6 +102,46 @@ def test_the_official_client_drives_every_tool_beside_another_writer(tmp_path):
         asyncio.run(asyncio.wait_for(connect(other), 120))
 
 
+def test_recall_and_coach_keep_up_with_a_transcript_that_is_followed(tmp_path):
+    store, logs = tmp_path / "store", tmp_path / "projects"
+    transcript = logs / "alley" / "a.jsonl"
+    logs.mkdir()
+    rule = "Always write the beauty renders as half floats"
+
+    async def converse(session):
+        async def ask(name, field, **arguments):
+            return (await session.call_tool(name, arguments)).structured_content[field]
+
+        assert await ask("recall", "traces", query="beauty renders") == []
+        write(transcript, "user", rule, tmp_path)
+        while rule not in await ask("recall", "context", query="beauty renders"):
+            await asyncio.sleep(0.05)
+        assert await ask("coach", "coach_block") == ""
+        for _ in range(4):
+            write(transcript, "user", "NO!! Wrong AGAIN, I told you. This is useless!", tmp_path)
+        while not await ask("coach", "coach_block"):
+            await asyncio.sleep(0.05)
+
+    async def connect():
+        server = StdioServerParameters(
+            command=COMMAND, args=["mcp", "--store", str(store)], cwd=tmp_path
+        )
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            await converse(session)
+
+    words = [COMMAND, "replay", str(logs), "--follow", "--store", str(store)]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as follower:
+        try:
+            asyncio.run(asyncio.wait_for(connect(), 60))
+            follower.send_signal(signal.SIGINT)
+            said = follower.communicate(timeout=30)[1]
+        finally:
+            follower.kill()
+    assert "added 1 exchange, 1 memory" in said and "Traceback" not in said
+    assert command(store, "doctor").returncode == 0
+
+
 def test_nothing_but_protocol_reaches_standard_output(tmp_path):
     client = {
         "protocolVersion": "2025-06-18",
@@ -110,16 +167,7 @@ def test_hooks_take_in_a_transcript_and_give_its_memories_back(tmp_path):
 
     assert hook("SessionStart") == hook("Stop") == hook("UserPromptSubmit", prompt="") == ""
     rule = "Always write the beauty renders as half floats"
-    line = {
-        "type": "user",
-        "uuid": "1",
-        "sessionId": "a",
-        "cwd": "/show/alley",
-        "message": {"role": "user", "content": rule},
-    }
-    transcript.write_text(
-        json.dumps({**line, "timestamp": datetime.now(timezone.utc).isoformat()}) + "\n"
-    )
+    write(transcript, "user", rule)
     assert hook("Stop") == ""
     assert rule in hook("UserPromptSubmit", prompt="How are beauty renders written?")
     assert (
@@ -131,6 +179,24 @@ def test_hooks_take_in_a_transcript_and_give_its_memories_back(tmp_path):
     assert "ACEScg" in hook("SessionStart") and rule not in hook("SessionStart")
     assert "burnout red" in command(store, "state", "--burnout", "red").stdout
     assert "Time to stop" in hook("UserPromptSubmit", prompt="one more try")
+
+
+def test_a_hook_keeps_only_the_words_that_end_a_turn(tmp_path):
+    store, transcript = tmp_path / "store", tmp_path / "a.jsonl"
+
+    def replies_after(name, **fields):
+        event = {"hook_event_name": name, "cwd": "/", "transcript_path": str(transcript), **fields}
+        assert command(store, "hook", input=json.dumps(event)).returncode == 0
+        with cortexel.Runtime.open(store) as runtime:
+            return [it.payload for it in runtime.query("rig", limit=9) if "reply" in it.tags]
+
+    reply = 'The rig is mended.\nIts key light is "warm".'
+    write(transcript, "user", "Mend the lighting rig")
+    write(transcript, "assistant", "I will look at the rig first.")
+    assert replies_after("PreCompact") == replies_after("SubagentStop") == []
+    assert replies_after("Stop", last_assistant_message=reply) == []
+    write(transcript, "assistant", reply)
+    assert replies_after("Stop", last_assistant_message=reply) == [reply]
 
 
 @pytest.mark.parametrize("arguments", [[], ["--no-such-option"]])

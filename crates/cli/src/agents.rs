@@ -1,6 +1,12 @@
 //! The commands that agents start: `mcp` and `hook`.
 
-use std::{io, path::PathBuf};
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use cortexel::{
@@ -19,6 +25,10 @@ const MOST_MEMORIES: usize = 5;
 const LEAST_RELEVANCE: f64 = 0.1;
 /// A prompt's start says what it is about; the rest may be a pasted log.
 const QUERY_BYTES: usize = 2000;
+/// Claude Code writes its transcript a little late, so `Stop` looks this often for the reply.
+const LOOKS: usize = 10;
+const PAUSE: Duration = Duration::from_millis(50);
+const TAIL_BYTES: u64 = 256 << 10;
 
 pub fn mcp(project: Option<PathBuf>, store: &Store) -> Result<u8> {
     let project = project.map_or_else(std::env::current_dir, std::path::absolute)?;
@@ -33,6 +43,7 @@ struct Event {
     transcript_path: Option<PathBuf>,
     #[serde(default)]
     prompt: String,
+    last_assistant_message: Option<String>,
 }
 
 /// A failure has status 1, which Claude Code reports and passes over; only 2 would block a prompt.
@@ -45,15 +56,19 @@ pub fn hook(store: &Store, output: &Output) -> Result<u8> {
         "UserPromptSubmit" => for_the_prompt(&store.or_empty()?, &here, &event.prompt)?,
         name @ ("Stop" | "SubagentStop" | "SessionEnd" | "PreCompact") => {
             if let Some(transcript) = event.transcript_path.filter(|path| path.exists()) {
+                // The other two come in mid-turn, when the agent's last words are not its reply.
+                let reply = event.last_assistant_message.unwrap_or_default();
+                let is_over =
+                    name == "SessionEnd" || (name == "Stop" && arrives(&reply, &transcript)?);
                 // Sub-agents write to a folder that is named after the transcript.
                 let folder = Some(transcript.with_extension("")).filter(|it| it.is_dir());
                 let paths = Vec::from_iter([transcript].into_iter().chain(folder));
                 let (runtime, options) = (store.create()?, PlayOptions::default());
-                // The other two come in mid-turn, when the agent's last words are not its reply.
-                match name {
-                    "Stop" | "SessionEnd" => runtime.replay_finished(&paths, &options)?,
-                    _ => runtime.replay(&paths, &options)?,
-                };
+                if is_over {
+                    runtime.replay_finished(&paths, &options)?;
+                } else {
+                    runtime.replay(&paths, &options)?;
+                }
             }
             String::new()
         }
@@ -61,6 +76,24 @@ pub fn hook(store: &Store, output: &Output) -> Result<u8> {
     };
     output.print(&context, || context.clone())?;
     Ok(DONE)
+}
+
+/// Waits a moment for the end of `reply` to reach the transcript, and says whether it did.
+fn arrives(reply: &str, transcript: &Path) -> Result<bool> {
+    let quoted = serde_json::to_string(reply.trim().lines().next_back().unwrap_or_default())?;
+    let mut file = File::open(transcript)?;
+    for _ in 0..LOOKS {
+        let mut tail = Vec::new();
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+        file.read_to_end(&mut tail)?;
+        let tail = String::from_utf8_lossy(&tail);
+        let whole_lines = &tail[..tail.rfind('\n').unwrap_or_default()];
+        if whole_lines.contains(&quoted[1..quoted.len() - 1]) {
+            return Ok(true);
+        }
+        thread::sleep(PAUSE);
+    }
+    Ok(false)
 }
 
 /// The newest protected memories: the decisions that still stand.
