@@ -1,10 +1,13 @@
-//! Recall by words: BM25, the neighbouring turns, and the dates that the question names.
+//! Recall by text: BM25, the neighbouring turns, meaning, and the dates that the question names.
+
+mod meaning;
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 use cortexel_text::{Match, named_periods};
 use serde::Serialize;
 
+use self::meaning::Nearest;
 use crate::{
     Hit, Memory, MemoryError, MemorySettings, Recall, RecallSettings, Record, Utility,
     catalogue::Catalogue,
@@ -16,34 +19,40 @@ const OTHER_DATE: f64 = 1.0 / 3.0;
 const SLACK_BEFORE: f64 = 86_400.0;
 const SLACK_AFTER: f64 = 7.0 * 86_400.0;
 
-/// Why a text query found a memory: `relevance = (words + neighbours) × date`.
+/// Why a text query found a memory: `relevance = (words + neighbours + meaning) × date`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Explanation {
     /// Its BM25 score, as a share of the most that the query could give.
     pub words: f64,
     /// What the turns around it add, for words of the query that they have and it lacks.
     pub neighbours: f64,
+    /// What the likeness of its vector to the query's adds; 0 without a model.
+    pub meaning: f64,
     /// 1, or a third if the query names dates and the memory is from none of them.
     pub date: f64,
 }
 
 impl Recall<'_> {
-    /// The best memories that share words with `query`, best first. Ties go to the later deposit.
-    pub fn text(&self, query: &str, _meaning: Option<&[f32]>) -> Result<Vec<Hit>, MemoryError> {
+    /// The best memories that share words with `query`, or lie near its vector `meaning`, best
+    /// first. Ties go to the later deposit.
+    pub fn text(&self, query: &str, meaning: Option<&[f32]>) -> Result<Vec<Hit>, MemoryError> {
         Record::check_text(query)?;
         let world = self.world;
         let periods = named_periods(query, self.filter.as_of.unwrap_or(self.now).timestamp());
         let half_life = world.resource::<MemorySettings>().half_life_seconds;
         let share = world.resource::<RecallSettings>().utility_weight;
+        let nearest = meaning.map(|vector| Nearest::find(*self, vector)).transpose()?;
         Ok(Catalogue::read(world, true, |catalogue| {
             let Some(lexicon) = &catalogue.lexicon else { return Vec::new() };
             let chosen = catalogue.select(world, self.filter);
-            let matches = lexicon.search(
+            let mut matches = lexicon.search(
                 query,
                 |it| chosen.contains(it),
                 chosen.count(),
                 catalogue.length_of(&chosen),
             );
+            let meaning = nearest.map(|it| it.join(catalogue, &mut matches));
+            let meaning_of = |found: &Match| meaning.as_ref().map_or(0.0, |it| it.of(found));
             let date = |found: &Match| {
                 let made = || catalogue.documents[found.document as usize].1.unix();
                 let is_then = periods
@@ -55,22 +64,33 @@ impl Recall<'_> {
             // The bits of floats that are not negative sort as the floats do.
             let mut best = BinaryHeap::<Reverse<(u64, u32, usize)>>::new();
             for (at, found) in matches.iter().enumerate() {
-                let relevance = f64::from(found.total) * date(found);
-                if best.len() >= self.limit
-                    && best.peek().is_none_or(|last| relevance.to_bits() < last.0.0)
-                {
+                let is_outdone = |score: f64| {
+                    best.len() >= self.limit
+                        && best.peek().is_none_or(|last| score.to_bits() < last.0.0)
+                };
+                let (total, date) = (f64::from(found.total), date(found));
+                let most = (total + meaning.as_ref().map_or(0.0, |it| it.at_most(found))) * date;
+                if is_outdone(most) {
                     continue;
                 }
                 let utility = world.get::<Utility>(catalogue.documents[found.document as usize].0);
                 let weight =
                     1.0 - share + share * utility.map_or(0.0, |it| it.at(self.now, half_life));
+                if is_outdone(most * weight) {
+                    continue;
+                }
+                let relevance = (total + meaning_of(found)) * date;
+                if relevance == 0.0 {
+                    continue;
+                }
                 best.push(Reverse(((relevance * weight).to_bits(), found.document, at)));
                 if best.len() > self.limit {
                     best.pop();
                 }
             }
             let hit = |Reverse((score, document, at)): Reverse<(u64, u32, usize)>| {
-                let (found, date) = (matches[at], date(&matches[at]));
+                let (found, date, meaning) =
+                    (matches[at], date(&matches[at]), meaning_of(&matches[at]));
                 let (words, total) =
                     (f64::from(found.own.min(found.total)), f64::from(found.total));
                 Some(Hit {
@@ -80,8 +100,13 @@ impl Recall<'_> {
                         self.now,
                     )?,
                     score: f64::from_bits(score),
-                    relevance: total * date,
-                    explanation: Some(Explanation { words, neighbours: total - words, date }),
+                    relevance: (total + meaning) * date,
+                    explanation: Some(Explanation {
+                        words,
+                        neighbours: total - words,
+                        meaning,
+                        date,
+                    }),
                 })
             };
             best.into_sorted_vec().into_iter().filter_map(hit).collect()

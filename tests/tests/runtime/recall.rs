@@ -2,6 +2,7 @@
 
 use cortexel::{
     Error, Filter, Hit, Id, MemoryState, NewMemory, Record, Runtime, Time,
+    embed::MiniLm,
     memory::{Details, MemoryError, MemoryKind, Tier},
     within_budget,
 };
@@ -181,32 +182,118 @@ fn a_budget_passes_over_what_does_not_fit() {
     assert_eq!((ids(&hits), ids(&within_budget(hits, 5))), (all.clone(), vec![all[1]]));
 }
 
-/// LoCoMo (Maharana et al. 2024) is not in this repository; see `docs/testing.md`.
+/// For what is not in this repository; see `docs/testing.md`.
+fn skip(missing: &str) {
+    assert!(std::env::var_os("CORTEXEL_REQUIRE_SHARED").is_none(), "{missing} is missing");
+    println!("skipped: {missing} is missing");
+}
+
+fn with_minilm(test: impl FnOnce()) {
+    match MiniLm::is_installed() {
+        true => test(),
+        false => skip("the model of `cortexel model pull minilm`"),
+    }
+}
+
+const NOTES: [&str; 6] = [
+    "My dog has been unwell since Tuesday",
+    "The invoice for March is overdue",
+    "Renders go to the farm overnight",
+    "We deliver in ACEScg at 24 frames a second",
+    "The hero's rim light stays at 5600 K",
+    "Use tabs, never spaces, in the Makefile",
+];
+
+#[test]
+fn a_memory_that_shares_no_word_is_found_by_its_meaning() {
+    with_minilm(|| {
+        let (runtime, _) = on_manual_clock(hourly().set("embedder", "minilm"));
+        let all = runtime.deposit_many(NOTES).unwrap();
+        for (question, expected) in [("sick puppy", 0), ("unpaid bill", 1)] {
+            let hits = runtime.query(question, 9).unwrap();
+            let why = hits[0].explanation.unwrap();
+            assert_eq!((hits[0].id, why.words, why.meaning), (all[expected], 0.0, hits[0].score));
+            assert!(hits[1..].iter().all(|it| it.relevance < 0.05), "{hits:?}");
+        }
+        assert_eq!(runtime.query("Who won the Battle of Hastings?", 9).unwrap(), []);
+        let same = runtime.query(NOTES[4], 1).unwrap()[0].relevance;
+        assert!((0.6..=1.0).contains(&same), "{same}");
+
+        let before = runtime.query("sick puppy", 9).unwrap();
+        let elsewhere =
+            runtime.deposit_many(vec![said("A sick puppy", "b", "monday"); 50]).unwrap();
+        let global = Filter { scopes: vec![None], ..Filter::default() };
+        assert_eq!(runtime.query_where("sick puppy", 9, &global).unwrap(), before);
+        assert_eq!(runtime.query("sick puppy", 1).unwrap()[0].id, elsewhere[49]);
+    });
+}
+
+#[test]
+fn a_memory_with_its_own_vector_is_ranked_fairly_by_its_words() {
+    with_minilm(|| {
+        let (runtime, _) = on_manual_clock(hourly().set("embedder", "minilm"));
+        let embedded = runtime.deposit_many(NOTES).unwrap()[4];
+        // Were these compared with the query's, the second would be a perfect match.
+        let query = runtime.embed(&["rim light"]).unwrap()[0].values().to_vec();
+        let own = |text| runtime.deposit(NewMemory::new(text).embedding(query.clone())).unwrap();
+        let (twin, _) = (own(NOTES[4]), own("Lunch is at noon"));
+        let hits = runtime.query("rim light", 9).unwrap();
+        assert!(hits.len() == 2 && [embedded, twin].iter().all(|it| ids(&hits).contains(it)));
+        assert!((hits[0].score - hits[1].score).abs() < 1e-9, "{hits:?}");
+    });
+}
+
+#[test]
+fn a_short_list_by_meaning_is_the_head_of_the_whole_one() {
+    with_minilm(|| {
+        let (runtime, clock) = on_manual_clock(hourly().set("embedder", "minilm"));
+        for place in ["alley", "harbour", "forest", "kitchen", "desert", "station"] {
+            for thing in ["fog", "mist", "lamp", "dog", "rain"] {
+                let states = ["too thick", "gone", "approved", "flickering"];
+                runtime.deposit_many(states.map(|it| format!("{place} {thing} is {it}"))).unwrap();
+                clock.advance(600.0).unwrap();
+            }
+        }
+        for weight in [0.0, 0.1, 1.0] {
+            runtime.configure([("recall.utility_weight", weight)]).unwrap();
+            for query in ["dense haze by the docks", "is the fog gone?", "lamp", "woodland hound"] {
+                let whole = runtime.query(query, usize::MAX).unwrap();
+                assert_eq!(runtime.query(query, 5).unwrap(), whole[..5], "{query} at {weight}");
+            }
+        }
+    });
+}
+
 #[test]
 fn recall_finds_the_evidence_in_long_conversations() {
+    locomo_reaches(0.65, "hash");
+}
+
+#[test]
+fn minilm_finds_more_of_the_evidence() {
+    with_minilm(|| locomo_reaches(0.76, "minilm"));
+}
+
+/// LoCoMo is by Maharana et al. (2024).
+fn locomo_reaches(least: f64, embedder: &str) {
     let path = in_repository("../shared/outside/locomo/conversations.json");
-    let Ok(text) = std::fs::read_to_string(&path) else {
-        assert!(std::env::var_os("CORTEXEL_REQUIRE_SHARED").is_none(), "{path:?} is missing");
-        return println!("skipped: {path:?} is missing");
-    };
+    let Ok(text) = std::fs::read_to_string(&path) else { return skip(&path.to_string_lossy()) };
     let (string, list) =
         (|it: &Value| it.as_str().unwrap().to_owned(), |it: &Value| it.as_array().cloned());
     let mut shares = Vec::new();
     for sample in serde_json::from_str::<Vec<Value>>(&text).unwrap() {
-        let ((runtime, clock), mut turn_of) = (on_manual_clock(Runtime::builder()), Vec::new());
+        let ((runtime, clock), mut turn_of) =
+            (on_manual_clock(Runtime::builder().set("embedder", embedder)), Vec::new());
         for name in (1..).map(|number| format!("session_{number}")) {
             let Some(turns) = list(&sample["conversation"][&name]) else { break };
             let date = string(&sample["conversation"][format!("{name}_date_time")]);
             let date =
                 jiff::Timestamp::strptime("%I:%M %p on %d %B, %Y %z", date + " +0000").unwrap();
             clock.set(date.as_second() as f64).unwrap();
-            for turn in turns {
-                let text = format!("{}: {}", string(&turn["speaker"]), string(&turn["text"]));
-                turn_of.push((
-                    runtime.deposit(said(&text, "talk", &name)).unwrap(),
-                    turn["dia_id"].clone(),
-                ));
-            }
+            let text = |it: &Value| format!("{}: {}", string(&it["speaker"]), string(&it["text"]));
+            let made = runtime.deposit_many(turns.iter().map(|it| said(&text(it), "talk", &name)));
+            turn_of
+                .extend(made.unwrap().into_iter().zip(turns.iter().map(|it| it["dia_id"].clone())));
         }
         for question in list(&sample["qa"]).unwrap().iter().filter(|it| it["category"] != 5) {
             let found = ids(&runtime.query(string(&question["question"]).as_str(), 10).unwrap());
@@ -222,5 +309,5 @@ fn recall_finds_the_evidence_in_long_conversations() {
     }
     let recall = shares.iter().sum::<f64>() / shares.len() as f64;
     println!("evidence recall@10 is {recall:.3} over {} questions", shares.len());
-    assert!(recall >= 0.65, "{recall}");
+    assert!(recall >= least, "{recall}");
 }
