@@ -1,6 +1,9 @@
 //! A borrowed run of rows.
 
-use crate::{CodeLine, Codes, GROUP_ROWS, GroupFactors, IndexError, vector::whole_rows};
+use crate::{
+    CodeLine, Codes, GROUP_ROWS, GroupFactors, IndexError,
+    vector::{check_same_dimension, whole_rows},
+};
 
 /// Any number of rows, as slices of plain data that may live in a mapped file.
 ///
@@ -42,6 +45,13 @@ impl<'a> Block<'a> {
             }
         }
         Ok(Self { dimension, vectors, coarse, fine, factors })
+    }
+
+    /// The dimension that `blocks` must share, or zero if there are none, and their rows in all.
+    pub(crate) fn shape(blocks: &[Self]) -> Result<(usize, usize), IndexError> {
+        let dimension = blocks.first().map_or(0, Self::dimension);
+        blocks.iter().try_for_each(|block| check_same_dimension(dimension, block.dimension))?;
+        Ok((dimension, blocks.iter().map(Self::len).sum()))
     }
 
     /// The number of components in a row.

@@ -3,6 +3,7 @@
 //! A search scans small integer codes whose error is bounded, and computes in full precision only
 //! the rows that the bound cannot rule out. It returns what a plain scan returns, bit for bit, on
 //! every CPU and thread count. `docs/recall-kernel.md` has the layout and the proof.
+//! [`SparseIndex`] trades that promise for speed on many rows.
 //!
 //! ```
 //! use cortexel_index::{Index, search};
@@ -30,6 +31,7 @@ mod scan;
 mod score;
 mod search;
 mod shortlist;
+mod sparse;
 mod vector;
 mod weights;
 
@@ -41,5 +43,6 @@ pub use kernel::Kernel;
 pub use mask::RowMask;
 pub use score::Hit;
 pub use search::{search, search_many, worth_threads};
+pub use sparse::{SparseCode, SparseIndex};
 pub use vector::{MAX_DIMENSION, check_vector};
 pub use weights::{UnitWeight, Weights};

@@ -1,8 +1,9 @@
 //! A query made ready to scan for, and the bounds on its cosines.
 
 use crate::{
-    Codes, GROUP_ROWS, IndexError,
+    Codes, GROUP_ROWS, GroupFactors, IndexError,
     codes::PerRow,
+    kernel::join_planes,
     quantise::{BIAS, Quantiser},
     score::dot,
 };
@@ -85,11 +86,12 @@ impl<'a> Query<'a> {
         estimates
     }
 
-    /// The dot product with a fine plane of zeros, which are stored as 8. It stands in for the real
-    /// one until that is read.
+    /// Turns dot products with a coarse plane into cosines.
     #[inline(always)]
-    pub fn neutral_fine_dot(&self) -> i32 {
-        8 * self.code_sum
+    pub fn estimate_coarsely(&self, dots: &PerRow<i32>, factors: &GroupFactors) -> Estimates {
+        // A fine plane of zeros, which are stored as 8, stands in for the real one.
+        let dots = join_planes(dots, &[8 * self.code_sum; GROUP_ROWS]);
+        self.estimate(&dots, &factors.scale, &factors.coarse_error)
     }
 }
 

@@ -76,15 +76,11 @@ impl Kernel {
         mask: Option<&RowMask>,
         pool: Option<&ThreadPool>,
     ) -> Result<Vec<Vec<Hit>>, IndexError> {
-        let Some(dimension) = blocks.first().map(Block::dimension) else { return Ok(Vec::new()) };
-        blocks.iter().try_for_each(|block| check_same_dimension(dimension, block.dimension))?;
-        let rows = blocks.iter().map(Block::len).sum();
-        if !weights.covers(rows) {
-            return Err(IndexError::TooFewRows { part: "weights", rows });
+        if blocks.is_empty() {
+            return Ok(Vec::new());
         }
-        if mask.is_some_and(|mask| mask.len() < rows) {
-            return Err(IndexError::TooFewRows { part: "mask", rows });
-        }
+        let (dimension, rows) = Block::shape(blocks)?;
+        check_coverage(rows, weights, mask)?;
         whole_rows(queries, dimension)?;
         let queries: Vec<_> =
             queries.chunks(dimension).map(Query::new).collect::<Result<_, _>>()?;
@@ -133,6 +129,20 @@ impl Kernel {
         }
         found
     }
+}
+
+pub(crate) fn check_coverage(
+    rows: usize,
+    weights: &dyn Weights,
+    mask: Option<&RowMask>,
+) -> Result<(), IndexError> {
+    if !weights.covers(rows) {
+        return Err(IndexError::TooFewRows { part: "weights", rows });
+    }
+    if mask.is_some_and(|mask| mask.len() < rows) {
+        return Err(IndexError::TooFewRows { part: "mask", rows });
+    }
+    Ok(())
 }
 
 /// Threads that split the rows each keep a shortlist for every query, so when there are plenty of

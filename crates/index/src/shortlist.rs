@@ -59,8 +59,14 @@ impl<'a> Shortlist<'a> {
     pub fn offer(&mut self, candidate: Candidate<'a>, lower_cosine: f32, weight_bound: f32) {
         let may_raise = lower_cosine <= 0.0 || lower_cosine * weight_bound >= self.floor;
         if !may_raise || self.take_lower_end(&candidate, lower_cosine) {
-            self.waiting.push(candidate);
+            self.hold(candidate);
         }
+    }
+
+    /// Keeps a row for the next [`rescore`](Self::rescore).
+    #[inline(always)]
+    pub fn hold(&mut self, candidate: Candidate<'a>) {
+        self.waiting.push(candidate);
     }
 
     /// Says whether the row can still be among the best.

@@ -37,6 +37,7 @@ impl<'a> Stripe<'a> {
                 groups: first..count.min(first + step),
             }));
         }
+        stripes.retain(|stripe| stripe.groups.clone().any(|number| stripe.group(number).is_some()));
         // Later rows tend to weigh more, so starting with them raises the floor sooner.
         stripes.reverse();
         stripes
@@ -48,7 +49,7 @@ impl<'a> Stripe<'a> {
         let first_row = self.rows.start + number * GROUP_ROWS;
         let len = self.rows.end.saturating_sub(first_row).min(GROUP_ROWS);
         let present = ((1_u32 << len) - 1) as u16;
-        let included = self.mask.map_or(present, |mask| present & mask.group(first_row));
+        let included = self.mask.map_or(present, |mask| present & mask.word_from(first_row) as u16);
         (included != 0).then_some(Group { block: self.block, number, first_row, len, included })
     }
 }

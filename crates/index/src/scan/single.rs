@@ -9,7 +9,6 @@ use super::{
     open::{Open, take_leaders},
 };
 use crate::{
-    GROUP_ROWS,
     kernel::{Isa, join_planes},
     shortlist::Shortlist,
 };
@@ -92,13 +91,18 @@ fn sift<'a>(
     floor: f32,
 ) -> Option<Open<'a>> {
     let group = stripe.group(number)?;
-    let next = stripe.group(number + 1).unwrap_or(group);
+    let mut next = group;
+    for later in number + 1..=stripe.groups.end {
+        if let Some(later) = stripe.group(later) {
+            next = later;
+            break;
+        }
+    }
     let (query, factors) = (&scan.queries[0], group.factors());
     isa.prefetch(&next.factors().scale);
     isa.prefetch(&next.factors().coarse_error);
     let [coarse_dots] = isa.plane_dots(group.coarse(), query.alone(), next.coarse());
-    let dots = join_planes(&coarse_dots, &[query.neutral_fine_dot(); GROUP_ROWS]);
-    let upper_cosines = query.estimate(&dots, &factors.scale, &factors.coarse_error).upper();
+    let upper_cosines = query.estimate_coarsely(&coarse_dots, factors).upper();
 
     // Most groups fail even at weight 1, and their weights are never asked for.
     let group = group.reaching(isa, &upper_cosines, floor)?;
