@@ -16,6 +16,10 @@ pub enum Query<'a> {
     Text(&'a str),
     /// Your own vector, matched exactly by cosine.
     Vector(&'a [f32]),
+    /// Your own vector, matched by way of sparse codes: faster among very many memories, but it
+    /// may miss some of the best. The scores are exact. A process's first such query makes the
+    /// codes, which takes seconds.
+    Approximate(&'a [f32]),
 }
 
 impl<'a> From<&'a str> for Query<'a> {
@@ -54,7 +58,7 @@ impl Runtime {
     }
 
     /// Like [`query`](Self::query), among the memories that `filter` lets through. No other
-    /// memory has any effect on the result.
+    /// memory has any effect on the result, except on which ones an approximate query misses.
     pub fn query_where<'a>(
         &self,
         query: impl Into<Query<'a>>,
@@ -82,6 +86,9 @@ impl Runtime {
             Query::Vector(vector) => self.recall(vector.len(), limit, filter, now, |recall| {
                 Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())
             }),
+            Query::Approximate(vector) => {
+                self.recall(vector.len(), limit, filter, now, |recall| recall.approximate(vector))
+            }
         }
     }
 

@@ -3,12 +3,17 @@
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use cortexel_core::Time;
+use cortexel_index::RowMask;
 use cortexel_text::Lexicon;
 use foldhash::HashMap;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::{
-    Deposited, Filter, MemoryState, Record, filter::Label, hide::left_out, in_deposit_order,
+    Deposited, Filter, Hidden, MemoryState, Record, Superseded,
+    catalogue_columns::{Holders, Placement, Summable, Times},
+    columns::Columns,
+    filter::Label,
+    in_deposit_order,
 };
 
 #[derive(Resource, Default)]
@@ -20,40 +25,58 @@ pub(crate) struct Catalogue {
     pub documents: Vec<(Entity, Time)>,
     /// Each memory's document, by entity index.
     numbers: Vec<Option<u32>>,
-    live: Selection,
-    labelled: HashMap<u128, Vec<u32>>,
+    live: RowMask,
+    labelled: HashMap<u128, Holders>,
+    /// The documents in each [`MemoryState`].
+    states: [RowMask; 4],
+    hidden: RowMask,
+    superseded: RowMask,
+    superseded_at: Times,
+    created: Times,
+    placement: Placement,
+    /// The [`Columns::extent`] that `placement` covers.
+    placed: (u64, usize),
     /// Left out until a search is by words.
     pub lexicon: Option<Lexicon>,
-    /// The sum of the live documents' lengths in it.
-    live_length: u64,
+    /// The documents' lengths in it.
+    lengths: Summable,
     /// Memories that have no document yet.
     pending: Vec<Entity>,
 }
 
 /// A set of documents.
 #[derive(Clone, Default)]
-pub(crate) struct Selection(Vec<u64>);
+pub(crate) struct Selection(RowMask);
 
 impl Selection {
+    #[inline]
     pub fn contains(&self, document: u32) -> bool {
-        self.0.get(document as usize / 64).is_some_and(|word| word >> (document % 64) & 1 == 1)
-    }
-
-    fn set(&mut self, document: u32, included: bool) {
-        let (word, bit) = (document as usize / 64, document % 64);
-        self.0.resize(self.0.len().max(word + 1), 0);
-        self.0[word] = self.0[word] & !(1 << bit) | u64::from(included) << bit;
+        self.0.get(document as usize)
     }
 
     pub fn count(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
+        self.0.count()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().zip((0..).step_by(64)).flat_map(|(&word, first)| {
-            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| first + rest.trailing_zeros())
-        })
+        self.0.iter().map(|document| document as u32)
+    }
+}
+
+/// What can come to be true of a memory, or cease to be, after it is catalogued.
+#[derive(Clone, Copy)]
+pub(crate) enum Mark {
+    State(MemoryState),
+    Hidden,
+    Superseded(Time),
+}
+
+/// For the hooks of the components behind a [`Mark`].
+pub(crate) fn note_mark(world: &mut DeferredWorld, memory: Entity, mark: Mark, holds: bool) {
+    if let Some(catalogue) = world.resource_mut::<SharedCatalogue>().into_inner().0.get_mut()
+        && let Some(number) = catalogue.number(memory)
+    {
+        catalogue.mark(number as usize, mark, holds);
     }
 }
 
@@ -75,9 +98,8 @@ pub(crate) fn note_removal(mut world: DeferredWorld, HookContext { entity, .. }:
     let Some(catalogue) = shared else { return };
     let Some(number) = catalogue.number(entity) else { return };
     catalogue.numbers[entity.index_u32() as usize] = None;
-    catalogue.live.set(number, false);
+    catalogue.live.set(number as usize, false);
     if let Some(lexicon) = &mut catalogue.lexicon {
-        catalogue.live_length -= lexicon.length(number);
         lexicon.remove(number);
     }
 }
@@ -87,9 +109,12 @@ impl Catalogue {
     pub fn read<T>(world: &World, with_words: bool, read: impl FnOnce(&Self) -> T) -> T {
         let lock = &world.resource::<SharedCatalogue>().0;
         let will_do = |it: &&Self| it.lexicon.is_some() || !with_words;
-        let is_current = |it: &&Self| will_do(it) && it.pending.is_empty();
+        let columns = world.resource::<Columns>();
+        let is_current =
+            |it: &&Self| will_do(it) && it.pending.is_empty() && it.placed == columns.extent();
+        // `read` may come back here, and must not then queue behind a thread that waits to write.
         if let Ok(current) =
-            RwLockReadGuard::try_map(lock.read(), |it| it.as_ref().filter(is_current))
+            RwLockReadGuard::try_map(lock.read_recursive(), |it| it.as_ref().filter(is_current))
         {
             return read(&current);
         }
@@ -105,6 +130,7 @@ impl Catalogue {
         {
             catalogue.add(memory);
         }
+        catalogue.place(columns);
         let shared = RwLockWriteGuard::downgrade(shared);
         read(shared.as_ref().unwrap_or(&Self::default()))
     }
@@ -119,17 +145,53 @@ impl Catalogue {
         self.documents.push((memory.id(), deposited.created));
         self.numbers.resize(self.numbers.len().max(index + 1), None);
         self.numbers[index] = Some(number);
-        self.live.set(number, true);
+        let document = number as usize;
+        self.live.set(document, true);
+        self.created.set(document, deposited.created.unix());
+        let marks = [
+            MemoryState::of(memory).map(Mark::State),
+            memory.contains::<Hidden>().then_some(Mark::Hidden),
+            memory.get::<Superseded>().map(|it| Mark::Superseded(it.time)),
+        ];
+        marks.into_iter().flatten().for_each(|mark| self.mark(document, mark, true));
         for label in Label::all_of(memory) {
             self.labelled.entry(label.key()).or_default().push(number);
         }
         if let Some(lexicon) = &mut self.lexicon {
             let scope = || Label::Scope(record.scope.as_deref()).key();
-            let conversation =
-                record.session.as_deref().map(|it| (Label::Session(it).key() ^ scope()) as u64);
+            let conversation = record
+                .session
+                .as_deref()
+                .map(|it| (Label::Session(it).key() ^ scope() >> 64) as u64);
             lexicon.add(&record.payload, conversation);
-            self.live_length += lexicon.length(number);
+            self.lengths.set(document, lexicon.length(number));
         }
+    }
+
+    fn mark(&mut self, document: usize, mark: Mark, holds: bool) {
+        let marked = match mark {
+            Mark::State(state) => &mut self.states[state as usize],
+            Mark::Hidden => &mut self.hidden,
+            Mark::Superseded(time) => {
+                self.superseded_at.set(document, time.unix());
+                &mut self.superseded
+            }
+        };
+        marked.set(document, holds);
+    }
+
+    /// Takes in the rows that are new, or all of them if they have been laid out afresh.
+    fn place(&mut self, columns: &Columns) {
+        let (layout, rows) = columns.extent();
+        if self.placed.0 != layout {
+            (self.placement, self.placed) = (Placement::default(), (layout, 0));
+        }
+        for row in (self.placed.1..rows).filter(|&row| columns.live.get(row)) {
+            if let Some(document) = self.number(columns.entities[row]) {
+                self.placement.push(document as usize, row);
+            }
+        }
+        self.placed.1 = rows;
     }
 
     pub fn number(&self, memory: Entity) -> Option<u32> {
@@ -137,36 +199,42 @@ impl Catalogue {
     }
 
     /// The documents that `filter` lets through.
-    pub fn select(&self, world: &World, filter: &Filter) -> Selection {
+    pub fn select(&self, _: &World, filter: &Filter) -> Selection {
         let mut chosen = self.live.clone();
         for labels in filter.labels() {
-            let mut holders = vec![0u64; chosen.0.len()];
-            for &document in labels.iter().filter_map(|it| self.labelled.get(&it.key())).flatten() {
-                holders[document as usize / 64] |= 1 << (document % 64);
+            let mut holders = RowMask::excluding(chosen.len());
+            let known = labels.iter().filter_map(|label| self.labelled.get(&label.key()));
+            known.for_each(|it| it.add_to(&mut holders));
+            chosen.intersect(&holders);
+        }
+        if let Some(state) = filter.state {
+            chosen.intersect(&self.states[state as usize]);
+        }
+        if !filter.hidden {
+            chosen.subtract(&self.hidden);
+        }
+        if let Some((start, end)) = filter.period() {
+            self.created.keep_within(&mut chosen, start, end);
+        }
+        if !filter.superseded {
+            let mut outdated = self.superseded.clone();
+            if let Some(then) = filter.as_of {
+                outdated.intersect(&chosen);
+                self.superseded_at.keep_within(&mut outdated, f64::NEG_INFINITY, then.unix());
             }
-            chosen.0.iter_mut().zip(holders).for_each(|(word, holders)| *word &= holders);
+            chosen.subtract(&outdated);
         }
-        let mut unwanted =
-            Vec::from_iter(left_out(world, filter).into_iter().filter_map(|it| self.number(it)));
-        if filter.has_other_conditions() {
-            unwanted.extend(chosen.iter().filter(|&document| {
-                let (memory, created) = self.documents[document as usize];
-                let is_in = |state| MemoryState::of(world.entity(memory)) == Some(state);
-                !(filter.accepts_time(created) && filter.state.is_none_or(is_in))
-            }));
-        }
-        unwanted.into_iter().for_each(|document| chosen.set(document, false));
-        chosen
+        Selection(chosen)
     }
 
-    /// The sum of the lengths of some live documents.
+    /// The rows of the search columns that some documents have or once had.
+    pub fn rows_of(&self, chosen: &Selection) -> RowMask {
+        self.placement.rows_of(&chosen.0, self.placed.1)
+    }
+
+    /// The sum of the lengths of some documents.
     pub fn length_of(&self, chosen: &Selection) -> u64 {
-        match &self.lexicon {
-            Some(lexicon) if chosen.0 != self.live.0 => {
-                chosen.iter().map(|it| lexicon.length(it)).sum()
-            }
-            _ => self.live_length,
-        }
+        self.lengths.sum(&chosen.0)
     }
 }
 

@@ -6,8 +6,10 @@ use std::{borrow::Cow, mem, ptr, sync::Arc};
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use cortexel_core::Id;
-use cortexel_index::{Block, Index, RowMask};
+use cortexel_index::{Block, Index, IndexError, RowMask, SparseIndex};
 use foldhash::HashMap;
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use rayon::ThreadPool;
 
 use crate::{
     EmbeddedBy, Space, Utility,
@@ -44,6 +46,10 @@ pub(crate) struct Columns {
     /// The live rows of each of [`SPACES`], and how many they are.
     spaces: [(RowMask, usize); SPACES.len()],
     retired_on_heap: usize,
+    /// How often rows have moved. In between they are only added, or die.
+    layout: u64,
+    /// Empty until a search is approximate.
+    sparse: RwLock<SparseIndex>,
 }
 
 /// What a row says of its memory, besides the vector.
@@ -178,15 +184,35 @@ impl Columns {
         blocks(&self.segments, &self.heap)
     }
 
+    /// Changes whenever rows move or are added.
+    pub fn extent(&self) -> (u64, usize) {
+        (self.layout, self.entities.len())
+    }
+
+    /// The sparse codes of every row. Those that are missing are made first.
+    pub fn sparse(
+        &self,
+        pool: Option<&ThreadPool>,
+    ) -> Result<RwLockReadGuard<'_, SparseIndex>, IndexError> {
+        let blocks = self.blocks();
+        if let Some(current) = Some(self.sparse.read()).filter(|it| it.is_current(&blocks)) {
+            return Ok(current);
+        }
+        let mut sparse = self.sparse.write();
+        sparse.update(&blocks, pool)?;
+        Ok(RwLockWriteGuard::downgrade(sparse))
+    }
+
     /// The live rows that are in one of `spaces`, unless that is every row.
-    pub fn mask(&self, spaces: &[Space]) -> Option<Cow<'_, RowMask>> {
+    pub fn mask<'a>(&'a self, spaces: &[Space]) -> Option<Cow<'a, RowMask>> {
         let in_use = spaces.iter().map(|&it| &self.spaces[place(it)]).filter(|it| it.1 > 0);
         let rows = self.entities.len();
         if in_use.clone().map(|it| it.1).sum::<usize>() == rows {
             return None;
         }
-        let either = |a: Cow<RowMask>, b: Cow<RowMask>| {
-            Cow::Owned((0..rows).map(|row| a.get(row) || b.get(row)).collect())
+        let either = |mut a: Cow<'a, RowMask>, b: Cow<RowMask>| {
+            a.to_mut().unite(&b);
+            a
         };
         let mask = in_use.map(|it| Cow::Borrowed(&it.0)).reduce(either);
         Some(mask.unwrap_or_else(|| Cow::Owned(RowMask::excluding(rows))))
@@ -210,9 +236,10 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
         .count();
     let (old_segments, old_heap) =
         (mem::replace(&mut columns.segments, segments.clone()), columns.heap.take());
-    let displaced = columns.split_off(segments[..same].iter().map(|it| it.block().len()).sum());
+    let kept = segments[..same].iter().map(|it| it.block().len()).sum();
+    let owners = columns.split_off(kept);
 
-    let displaced = displaced.into_iter().zip(vectors(blocks(&old_segments[same..], &old_heap)));
+    let displaced = owners.iter().copied().zip(vectors(blocks(&old_segments[same..], &old_heap)));
     let displaced: Vec<_> = displaced.filter_map(|(it, vector)| Some((it?, vector))).collect();
     let present: HashMap<_, _> = displaced.iter().copied().collect();
 
@@ -237,6 +264,11 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
             columns.push_to_heap(row, vector);
         }
     }
+    columns.layout += 1;
+    columns.sparse.write().renumber(|row| match row.checked_sub(kept) {
+        Some(moved) => columns.row_of(owners[moved]?),
+        None => Some(row),
+    });
     *world.resource_mut::<Columns>() = columns;
 }
 

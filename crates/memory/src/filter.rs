@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 use cortexel_core::Time;
 use serde::Deserialize;
 
-use crate::{Details, MemoryKind, MemoryState, Record, Tier};
+use crate::{Details, Hidden, MemoryKind, MemoryState, Record, Superseded, Tier};
 
 /// Conditions that must all hold. The default lets through all but superseded and hidden memories.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -46,7 +46,6 @@ pub struct Filter {
 }
 
 /// One value of one field, by which memories are catalogued.
-#[derive(Hash)]
 pub(crate) enum Label<'a> {
     Scope(Option<&'a str>),
     Tag(&'a str),
@@ -63,13 +62,24 @@ pub(crate) enum Label<'a> {
 impl Label<'_> {
     /// Wide enough that two labels never share one, so that a scope cannot leak into another.
     pub fn key(&self) -> u128 {
-        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-        std::hash::Hash::hash(self, &mut hasher);
-        hasher.digest128()
+        let key = |field: u128, value: &[u8]| xxhash_rust::xxh3::xxh3_128(value) ^ field;
+        match *self {
+            Self::Scope(None) => key(0, &[]),
+            Self::Scope(Some(scope)) => key(1, scope.as_bytes()),
+            Self::Tag(tag) => key(2, tag.as_bytes()),
+            Self::Session(session) => key(3, session.as_bytes()),
+            Self::Kind(kind) => key(4, &[kind as u8]),
+            Self::Tier(tier) => key(5, &[tier as u8]),
+            Self::Source(source) => key(6, source.as_bytes()),
+            Self::Author(author) => key(7, author.as_bytes()),
+            Self::SceneFile(file) => key(8, file.as_bytes()),
+            Self::Node(path) => key(9, path.as_bytes()),
+            Self::Frame(frame) => key(10, &frame.to_le_bytes()),
+        }
     }
 
     pub fn all_of(memory: EntityRef<'_>) -> Vec<Label<'_>> {
-        let mut labels = Vec::new();
+        let mut labels = Vec::with_capacity(8);
         if let Some(Record { kind, tier, tags, scope, session, source, author, .. }) = memory.get()
         {
             labels.extend([Label::Scope(scope.as_deref()), Label::Kind(*kind), Label::Tier(*tier)]);
@@ -106,13 +116,25 @@ impl Filter {
         single.map(|label| vec![label]).chain((!scopes.is_empty()).then_some(scopes)).collect()
     }
 
-    /// Whether it asks about anything but labels.
-    pub(crate) fn has_other_conditions(&self) -> bool {
-        self.state.is_some() || self.since.or(self.until).or(self.as_of).is_some()
+    /// Whether it lets through every memory of `world`.
+    pub(crate) fn is_open(&self, world: &World) -> bool {
+        self.labels().is_empty()
+            && self.state.is_none()
+            && self.period().is_none()
+            && (self.hidden || !any_has::<Hidden>(world))
+            && (self.superseded || !any_has::<Superseded>(world))
     }
 
-    pub(crate) fn accepts_time(&self, created: Time) -> bool {
-        self.since.is_none_or(|since| created >= since)
-            && self.until.into_iter().chain(self.as_of).all(|end| created <= end)
+    /// The first and last Unix times at which a memory may have been made, if it limits either.
+    pub(crate) fn period(&self) -> Option<(f64, f64)> {
+        let start = self.since.map(Time::unix);
+        let end = self.until.into_iter().chain(self.as_of).map(Time::unix).reduce(f64::min);
+        start.or(end).map(|_| (start.unwrap_or(f64::NEG_INFINITY), end.unwrap_or(f64::INFINITY)))
     }
+}
+
+/// `C` must be stored in a sparse set.
+fn any_has<C: Component>(world: &World) -> bool {
+    let set = world.component_id::<C>().and_then(|it| world.storages().sparse_sets.get(it));
+    set.is_some_and(|set| !set.is_empty())
 }

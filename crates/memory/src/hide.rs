@@ -1,16 +1,19 @@
 //! Hiding a memory from recall, which is all the forgetting that a model may do.
 
 use bevy_app::App;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use cortexel_core::{Context, Id, Input, InputApp, InputError, PersistApp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Deposited, Filter, Superseded};
+use crate::{
+    Deposited, Superseded,
+    catalogue::{Mark, note_mark},
+};
 
 /// Marks a memory that recall passes over until it is shown again.
 #[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[component(storage = "SparseSet")]
+#[component(storage = "SparseSet", on_add = note_hidden::<true>, on_remove = note_hidden::<false>)]
 pub struct Hidden {}
 
 /// Hides a memory, or shows it again.
@@ -40,23 +43,18 @@ impl Input for SetHidden {
     }
 }
 
-/// The hidden and superseded memories that `filter` leaves out.
-pub(crate) fn left_out(world: &World, filter: &Filter) -> Vec<Entity> {
-    let is_outdated = |it: &Superseded| filter.as_of.is_none_or(|then| it.time <= then);
-    let mut all = having(world, |it| !filter.superseded && is_outdated(it));
-    all.extend(having(world, |_: &Hidden| !filter.hidden));
-    all
+fn note_hidden<const HOLDS: bool>(mut world: DeferredWorld, context: HookContext) {
+    note_mark(&mut world, context.entity, Mark::Hidden, HOLDS);
 }
 
-fn having<C: Component>(world: &World, counts: impl Fn(&C) -> bool) -> Vec<Entity> {
-    // Most worlds have none, and making a query would show in the time of a small search.
-    let set = world.component_id::<C>().and_then(|it| world.storages().sparse_sets.get(it));
-    let query = set.filter(|set| !set.is_empty()).and_then(|_| world.try_query::<(Entity, &C)>());
-    query.map_or_else(Vec::new, |mut all| {
-        all.iter(world).filter(|it| counts(it.1)).map(|it| it.0).collect()
-    })
+fn note_superseded<const HOLDS: bool>(mut world: DeferredWorld, context: HookContext) {
+    if let Some(&Superseded { time }) = world.get(context.entity) {
+        note_mark(&mut world, context.entity, Mark::Superseded(time), HOLDS);
+    }
 }
 
 pub(crate) fn register(app: &mut App) {
     app.add_input::<SetHidden>().persist::<Hidden>("memory.hidden", 1);
+    let hooks = app.world_mut().register_component_hooks::<Superseded>();
+    hooks.on_insert(note_superseded::<true>).on_remove(note_superseded::<false>);
 }

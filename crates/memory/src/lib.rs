@@ -7,6 +7,7 @@
 mod adopt;
 mod attention;
 mod catalogue;
+mod catalogue_columns;
 mod columns;
 mod deposit;
 mod details;

@@ -1,20 +1,23 @@
-//! Exact recall by cosine, weighted by utility. It changes nothing in the world.
+//! Recall by cosine, weighted by utility. It changes nothing in the world.
 
 use std::{borrow::Cow, ops::Deref};
 
 use bevy_ecs::prelude::*;
 use cortexel_core::Time;
-use cortexel_index::{IndexError, RowMask, UnitWeight, Weights, check_vector, search_many};
+use cortexel_index::{Block, IndexError, RowMask, UnitWeight, Weights, check_vector, search_many};
 use rayon::{ThreadPool, prelude::*};
 use serde::Serialize;
 
 use crate::{
     Explanation, Filter, Memory, MemoryError, MemorySettings, RecallSettings, Space,
-    catalogue::Catalogue, columns::Columns, hide,
+    catalogue::Catalogue, columns::Columns,
 };
 
 /// Hits from which copying their memories on the pool pays.
 const PARALLEL_HITS: usize = 512;
+
+/// The best rows for each query.
+type Found = Vec<Vec<cortexel_index::Hit>>;
 
 /// A recalled memory. It derefs to the [`Memory`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -65,6 +68,29 @@ impl Recall<'_> {
     /// The best memories for each of the row-major `queries` of `dimension` values, best first.
     /// Ties go to the higher cosine, then to the earlier deposit.
     pub fn vectors(&self, queries: &[f32], dimension: usize) -> Result<Vec<Vec<Hit>>, MemoryError> {
+        self.search(queries, dimension, |blocks, weights, mask| {
+            search_many(blocks, queries, self.limit, weights, mask, self.pool)
+        })
+    }
+
+    /// Most of what [`vectors`](Self::vectors) finds for one query, by way of sparse codes. The
+    /// first call in a large world makes them.
+    pub fn approximate(&self, query: &[f32]) -> Result<Vec<Hit>, MemoryError> {
+        check_vector(query)?;
+        let mut found = self.search(query, query.len(), |blocks, weights, mask| {
+            let sparse = self.world.resource::<Columns>().sparse(self.pool)?;
+            Ok(vec![sparse.search(blocks, query, self.limit, weights, mask, self.pool)?])
+        })?;
+        Ok(found.pop().unwrap_or_default())
+    }
+
+    /// Checks the queries, has `find` search the columns, and reads the memories that it found.
+    fn search(
+        &self,
+        queries: &[f32],
+        dimension: usize,
+        find: impl FnOnce(&[Block], &UtilityWeights, Option<&RowMask>) -> Result<Found, IndexError>,
+    ) -> Result<Vec<Vec<Hit>>, MemoryError> {
         if dimension == 0 {
             return Err(IndexError::Empty.into());
         }
@@ -88,9 +114,7 @@ impl Recall<'_> {
             half_life: self.world.resource::<MemorySettings>().half_life_seconds,
             share: self.world.resource::<RecallSettings>().utility_weight,
         };
-        let mask = self.mask(columns);
-        let found =
-            search_many(&blocks, queries, self.limit, &weights, mask.as_deref(), self.pool)?;
+        let found = find(&blocks, &weights, self.mask(columns).as_deref())?;
         let read = |hit: &cortexel_index::Hit| {
             let memory = Memory::read(self.world, columns.entities[hit.row], self.now)?;
             Some(Hit { memory, score: hit.score, relevance: hit.cosine, explanation: None })
@@ -117,24 +141,13 @@ impl Recall<'_> {
     /// The rows of the spaces that the filter lets through, unless that is every row.
     fn mask<'c>(&self, columns: &'c Columns) -> Option<Cow<'c, RowMask>> {
         let comparable = columns.mask(self.spaces);
-        if self.filter.labels().is_empty() && !self.filter.has_other_conditions() {
-            let hidden = hide::left_out(self.world, self.filter);
-            if hidden.is_empty() {
-                return comparable;
-            }
-            let mut mask = comparable.map_or_else(|| columns.live.clone(), Cow::into_owned);
-            let rows = hidden.iter().filter_map(|&memory| columns.row_of(memory));
-            rows.for_each(|row| mask.set(row, false));
-            return Some(Cow::Owned(mask));
+        if self.filter.is_open(self.world) {
+            return comparable;
         }
-        let mut mask = RowMask::excluding(columns.entities.len());
-        Catalogue::read(self.world, false, |catalogue| {
-            for document in catalogue.select(self.world, self.filter).iter() {
-                if let Some(row) = columns.row_of(catalogue.documents[document as usize].0) {
-                    mask.set(row, comparable.as_ref().is_none_or(|it| it.get(row)));
-                }
-            }
+        let mut mask = Catalogue::read(self.world, false, |catalogue| {
+            catalogue.rows_of(&catalogue.select(self.world, self.filter))
         });
+        comparable.inspect(|comparable| mask.intersect(comparable));
         Some(Cow::Owned(mask))
     }
 }

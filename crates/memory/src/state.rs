@@ -7,6 +7,8 @@ use cortexel_core::{Id, PersistApp, Stored};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalogue::{Mark, note_mark};
+
 /// Where a memory is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -60,12 +62,14 @@ macro_rules! markers {
             pub struct $marker;
 
             impl $marker {
-                fn added(mut world: DeferredWorld, _: HookContext) {
+                fn added(mut world: DeferredWorld, context: HookContext) {
                     world.resource_mut::<Census>().states.$count += 1;
+                    note_mark(&mut world, context.entity, Mark::State(MemoryState::$state), true);
                 }
 
-                fn removed(mut world: DeferredWorld, _: HookContext) {
+                fn removed(mut world: DeferredWorld, context: HookContext) {
                     world.resource_mut::<Census>().states.$count -= 1;
+                    note_mark(&mut world, context.entity, Mark::State(MemoryState::$state), false);
                 }
             }
         )+

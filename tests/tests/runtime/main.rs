@@ -1,7 +1,9 @@
 //! The library as a program uses it.
 
+mod approximate;
 mod determinism;
 mod embedders;
+mod filters;
 mod memory;
 mod plugins;
 mod recall;
