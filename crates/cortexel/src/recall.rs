@@ -8,6 +8,9 @@ use cortexel_memory::{
 
 use crate::{Embedder, Result, Runtime, embedder::spaces_of_a_vector_query};
 
+/// Indexing a memory's words is at least the work of scanning this many values.
+const WORDS_AS_VALUES: usize = 384;
+
 /// What to look for: text, or a vector as long as the stored ones.
 #[derive(Clone, Copy, Debug)]
 pub enum Query<'a> {
@@ -79,9 +82,16 @@ impl Runtime {
             Query::Text(text) => {
                 let meaning = self.meaning_of(text)?;
                 let meaning = meaning.as_ref().map(Vector::values);
-                self.recall(meaning.map_or(0, <[f32]>::len), limit, filter, now, |recall| {
-                    Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(text, meaning)
-                })
+                self.recall(
+                    meaning.map_or(WORDS_AS_VALUES, <[f32]>::len),
+                    limit,
+                    filter,
+                    now,
+                    |recall| {
+                        recall.index_words();
+                        Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(text, meaning)
+                    },
+                )
             }
             Query::Vector(vector) => self.recall(vector.len(), limit, filter, now, |recall| {
                 Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())

@@ -7,6 +7,7 @@ use cortexel_index::RowMask;
 use cortexel_text::Lexicon;
 use foldhash::HashMap;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use rayon::ThreadPool;
 
 use crate::{
     Deposited, Filter, Hidden, MemoryState, Record, Superseded,
@@ -107,6 +108,16 @@ pub(crate) fn note_removal(mut world: DeferredWorld, HookContext { entity, .. }:
 impl Catalogue {
     /// Calls `read` with the catalogue up to date, and with its lexicon if `with_words`.
     pub fn read<T>(world: &World, with_words: bool, read: impl FnOnce(&Self) -> T) -> T {
+        Self::read_on(None, world, with_words, read)
+    }
+
+    /// Like [`read`](Self::read), with threads that may help to bring it up to date.
+    pub fn read_on<T>(
+        pool: Option<&ThreadPool>,
+        world: &World,
+        with_words: bool,
+        read: impl FnOnce(&Self) -> T,
+    ) -> T {
         let lock = &world.resource::<SharedCatalogue>().0;
         let will_do = |it: &&Self| it.lexicon.is_some() || !with_words;
         let columns = world.resource::<Columns>();
@@ -125,21 +136,33 @@ impl Catalogue {
             pending: in_deposit_order(world).collect(),
             ..Self::default()
         });
-        for memory in
-            std::mem::take(&mut catalogue.pending).into_iter().flat_map(|it| world.get_entity(it))
-        {
-            catalogue.add(memory);
-        }
+        catalogue.add_pending(world, pool);
         catalogue.place(columns);
         let shared = RwLockWriteGuard::downgrade(shared);
         read(shared.as_ref().unwrap_or(&Self::default()))
     }
 
-    fn add(&mut self, memory: EntityRef) {
+    fn add_pending(&mut self, world: &World, pool: Option<&ThreadPool>) {
+        let (first, pending) = (self.documents.len(), std::mem::take(&mut self.pending));
+        let memories = pending.into_iter().flat_map(|it| world.get_entity(it));
+        let records = Vec::from_iter(memories.filter_map(|memory| self.add(memory)));
+        let Some(lexicon) = &mut self.lexicon else { return };
+        let texts = records.into_iter().map(|Record { payload, scope, session, .. }| {
+            let scope = || Label::Scope(scope.as_deref()).key() >> 64;
+            (&payload[..], session.as_deref().map(|it| (Label::Session(it).key() ^ scope()) as u64))
+        });
+        lexicon.extend(&Vec::from_iter(texts), pool);
+        for document in first..self.documents.len() {
+            self.lengths.set(document, lexicon.length(document as u32));
+        }
+    }
+
+    /// Gives a memory a document, all but its words, unless it has one.
+    fn add<'w>(&mut self, memory: EntityRef<'w>) -> Option<&'w Record> {
         let (Some(record), Some(deposited), None) =
             (memory.get::<Record>(), memory.get::<Deposited>(), self.number(memory.id()))
         else {
-            return;
+            return None;
         };
         let (number, index) = (self.documents.len() as u32, memory.id().index_u32() as usize);
         self.documents.push((memory.id(), deposited.created));
@@ -157,15 +180,7 @@ impl Catalogue {
         for label in Label::all_of(memory) {
             self.labelled.entry(label.key()).or_default().push(number);
         }
-        if let Some(lexicon) = &mut self.lexicon {
-            let scope = || Label::Scope(record.scope.as_deref()).key();
-            let conversation = record
-                .session
-                .as_deref()
-                .map(|it| (Label::Session(it).key() ^ scope() >> 64) as u64);
-            lexicon.add(&record.payload, conversation);
-            self.lengths.set(document, lexicon.length(number));
-        }
+        Some(record)
     }
 
     fn mark(&mut self, document: usize, mark: Mark, holds: bool) {

@@ -130,6 +130,11 @@ impl Recall<'_> {
         })
     }
 
+    /// Indexes the words of new memories on the pool. [`text`](Self::text) would do it alone.
+    pub fn index_words(&self) {
+        Catalogue::read_on(self.pool, self.world, true, |_| ());
+    }
+
     /// The `limit` memories nearest to `vector` with their cosines, whatever their utility.
     pub fn nearest(&self, vector: &[f32], limit: usize) -> Result<Vec<(Entity, f64)>, MemoryError> {
         let columns = self.world.resource::<Columns>();

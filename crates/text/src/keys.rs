@@ -9,7 +9,21 @@ use crate::for_each_term;
 
 /// The hash of each key of `text`, sorted, with repeats.
 pub(crate) fn keys(text: &str) -> Vec<u64> {
-    let (text, mut keys) = (without_accents(text), Vec::new());
+    let mut keys = Vec::new();
+    add_term_keys(text, &mut keys);
+    if keys.is_empty() {
+        // Text with no term, such as an emoji or "to be", is still found by its own words.
+        let text = without_accents(text).to_lowercase();
+        keys.extend(text.split_whitespace().map(|word| xxh3_64(word.as_bytes())));
+    }
+    keys.sort_unstable();
+    keys
+}
+
+/// Adds the keys that come from terms and names. None spans white space, so a text can be given a
+/// word at a time.
+pub(crate) fn add_term_keys(text: &str, keys: &mut Vec<u64>) {
+    let text = without_accents(text);
     let mut add = |key: &str| keys.push(xxh3_64(key.as_bytes()));
     for_each_term(&text, |term| {
         add(term);
@@ -31,12 +45,6 @@ pub(crate) fn keys(text: &str) -> Vec<u64> {
                 .for_each(&mut add);
         }
     }
-    if keys.is_empty() {
-        // Text with no term, such as an emoji or "to be", is still found by its own words.
-        keys.extend(text.to_lowercase().split_whitespace().map(|word| xxh3_64(word.as_bytes())));
-    }
-    keys.sort_unstable();
-    keys
 }
 
 /// Also turns full-width and other compatibility forms into plain ones.

@@ -3,8 +3,12 @@
 use std::cell::RefCell;
 
 use foldhash::HashMap;
+use rayon::{ThreadPool, prelude::*};
 
-use crate::keys::keys;
+use crate::{
+    keys::keys,
+    postings::{Batch, Posting},
+};
 
 /// The values usual for short passages.
 const K1: f32 = 0.9;
@@ -13,6 +17,9 @@ const B: f32 = 0.4;
 /// What a word counts for when it stands one and two turns away. An answer rarely repeats the
 /// words of its question.
 const LENT: [f32; 2] = [0.6, 0.5];
+
+/// Documents that make it worth waking a thread.
+const LEAST_BATCH: usize = 2048;
 
 const NONE: u32 = u32::MAX;
 
@@ -30,7 +37,7 @@ struct Document {
 pub struct Lexicon {
     documents: Vec<Document>,
     /// Each key's documents, with how often it stands in them.
-    postings: HashMap<u64, Vec<(u32, u32)>>,
+    postings: HashMap<u64, Vec<Posting>>,
     last_turns: HashMap<u64, u32>,
 }
 
@@ -60,19 +67,32 @@ thread_local! {
 }
 
 impl Lexicon {
-    /// Adds a document as the next turn of `conversation`, if it is in one.
-    pub fn add(&mut self, text: &str, conversation: Option<u64>) {
-        let (number, keys) = (self.documents.len() as u32, keys(text));
-        for repeats in keys.chunk_by(PartialEq::eq) {
-            self.postings.entry(repeats[0]).or_default().push((number, repeats.len() as u32));
+    /// Adds texts, each as the next turn of its conversation, if it is in one.
+    pub fn extend(&mut self, texts: &[(&str, Option<u64>)], pool: Option<&ThreadPool>) {
+        let threads = pool.map_or(1, ThreadPool::current_num_threads);
+        let (first, size) = (self.documents.len(), texts.len().div_ceil(threads).max(LEAST_BATCH));
+        let batch = |(number, texts): (usize, &[(&str, _)])| {
+            Batch::of(texts.iter().map(|it| it.0), (first + number * size) as u32)
+        };
+        let batches: Vec<_> = match pool.filter(|_| texts.len() > size) {
+            Some(pool) => pool.install(|| texts.par_chunks(size).enumerate().map(batch).collect()),
+            None => texts.chunks(size).enumerate().map(batch).collect(),
+        };
+        for (batch, texts) in batches.into_iter().zip(texts.chunks(size)) {
+            for (key, more) in batch.postings {
+                match self.postings.entry(key).or_default() {
+                    postings if postings.is_empty() => *postings = more,
+                    postings => postings.extend(more),
+                }
+            }
+            for (length, &(_, conversation)) in batch.lengths.into_iter().zip(texts) {
+                let number = self.documents.len() as u32;
+                let before =
+                    conversation.and_then(|it| self.last_turns.insert(it, number)).unwrap_or(NONE);
+                self.link(before, 1, number);
+                self.documents.push(Document { length, beside: [before, NONE], conversation });
+            }
         }
-        let before = conversation.and_then(|it| self.last_turns.insert(it, number)).unwrap_or(NONE);
-        self.link(before, 1, number);
-        self.documents.push(Document {
-            length: keys.len() as u32,
-            beside: [before, NONE],
-            conversation,
-        });
     }
 
     /// Closes a document's gap in its conversation. The caller leaves it out of later searches.
@@ -173,7 +193,7 @@ mod tests {
 
     fn of(texts: &[&str], conversation: Option<u64>) -> Lexicon {
         let mut lexicon = Lexicon::default();
-        texts.iter().for_each(|text| lexicon.add(text, conversation));
+        texts.iter().for_each(|&text| lexicon.extend(&[(text, conversation)], None));
         lexicon
     }
 
@@ -210,6 +230,18 @@ mod tests {
                 "{query}"
             );
         }
+    }
+
+    #[test]
+    fn threads_and_batches_change_nothing() {
+        let texts =
+            Vec::from_iter((0..3 * LEAST_BATCH).map(|it| format!("fog{} rim{}", it % 50, it % 7)));
+        let texts = Vec::from_iter(texts.iter().map(String::as_str));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        let mut shared = of(&texts[..5], Some(1));
+        shared.extend(&Vec::from_iter(texts[5..].iter().map(|&it| (it, Some(1)))), Some(&pool));
+        let search = |lexicon: &Lexicon| lexicon.search("fog3 rim2", |_| true, texts.len(), 9999);
+        assert!(search(&shared).len() > 1000 && search(&shared) == search(&of(&texts, Some(1))));
     }
 
     #[test]

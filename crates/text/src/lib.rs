@@ -3,6 +3,7 @@
 mod dates;
 mod keys;
 mod lexicon;
+mod postings;
 mod terms;
 
 pub use dates::named_periods;
