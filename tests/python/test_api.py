@@ -3,6 +3,8 @@
 import doctest
 import json
 import re
+import subprocess
+import sys
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -161,3 +163,29 @@ def test_a_store_and_its_stage_keep_the_world(tmp_path):
         == replayed.replay(tmp_path / "store")["state_hash"]
         == account["state_hash"]
     )
+
+
+def test_the_tools_of_the_mcp_server_are_callable_here_and_by_the_command(tmp_path):
+    def command(*arguments):
+        line = [sys.executable, "-m", "cortexel", "--json", "--store", tmp_path, *arguments]
+        return json.loads(subprocess.run(line, capture_output=True, check=False).stdout)
+
+    with cortexel.Runtime.open(tmp_path) as runtime:
+        assert runtime.tools() == command("tools")
+        assert {it["name"]: it["gate"] for it in runtime.tools()}["recall"] == "none"
+        id = runtime.call("store", {"message": "The fog is cached"})["trace_id"]
+        found = command("call", "query_past_experience", '{"query": "fog"}')
+        assert [it["trace_id"] for it in found["results"]] == [id]
+        assert runtime.call("recall", {"query": "fog"}, project=tmp_path)["traces"] == []
+        with pytest.raises(cortexel.InvalidInputError, match="the tools are store, recall"):
+            runtime.call("remember")
+    assert "missing field `query`" in command("call", "recall")["error"]
+
+
+def test_an_approximate_query_finds_a_near_copy_with_its_exact_score():
+    rows = np.random.default_rng(0).standard_normal((2000, 64))
+    runtime = cortexel.Runtime.in_memory(clock=cortexel.ManualClock(1e9))
+    ids = runtime.deposit_many(map(str, range(len(rows))), rows)
+    near = rows[7] + 0.1 * rows[8]
+    (hit,), (exact,) = runtime.query(near, 1, approximate=True), runtime.query(near, 1)
+    assert (hit.id, hit.score) == (ids[7], exact.score)

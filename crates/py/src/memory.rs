@@ -104,7 +104,7 @@ pub struct Hit {
 
 #[pymethods]
 impl Hit {
-    /// The parts of a text query's relevance: (words + neighbours) * date.
+    /// The parts of a text query's relevance: (words + neighbours + meaning) * date.
     #[getter]
     fn explanation<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, &self.explanation)

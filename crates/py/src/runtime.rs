@@ -9,7 +9,7 @@ use cortexel::{
     operations::{self, Caller},
     within_budget,
 };
-use pyo3::prelude::*;
+use pyo3::{prelude::*, types::PyBytes};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -144,22 +144,24 @@ impl Runtime {
         })
     }
 
+    /// `asked` is a text, or else a vector and whether an approximate answer will do.
     fn query(
         &self,
         py: Python,
-        text: Option<&str>,
-        vector: &[u8],
+        asked: (Option<String>, Bound<PyBytes>, bool),
         limit: usize,
         filter: Option<&str>,
         budget: Option<usize>,
     ) -> PyResult<Vec<Py<Hit>>> {
+        let (text, vector, approximate) = (asked.0, asked.1.as_bytes(), asked.2);
         let found = self.call(py, |runtime| {
             let vector = floats(vector);
-            let found = runtime.query_where(
-                text.map_or(Query::Vector(&vector), Query::Text),
-                limit,
-                &or_default(filter)?,
-            )?;
+            let query = match &text {
+                Some(text) => Query::Text(text),
+                None if approximate => Query::Approximate(&vector),
+                None => Query::Vector(&vector),
+            };
+            let found = runtime.query_where(query, limit, &or_default(filter)?)?;
             Ok(budget.into_iter().fold(found, within_budget))
         })?;
         hits(py, found)

@@ -38,12 +38,14 @@ pub fn hits(hits: &[Hit], explain: bool) -> String {
             [short(hit.id), day(hit.created), standing(hit), hit.scope.clone().unwrap_or_default()];
         page.heading(&format!("{:.2}", hit.score), &about.join(" "));
         hit.payload.lines().for_each(|line| page.line(format!("  {}", printable(line))));
-        if let Some(Explanation { words, neighbours, date, .. }) =
+        if let Some(Explanation { words, neighbours, meaning, date }) =
             hit.explanation.filter(|_| explain)
         {
             let fading = hit.score / hit.relevance;
+            let meaning =
+                if meaning > 0.0 { format!(" + meaning {meaning:.2}") } else { "".into() };
             let sum = format!(
-                "  (words {words:.2} + neighbours {neighbours:.2}) × date {date:.2} × fading {fading:.2}"
+                "  (words {words:.2} + neighbours {neighbours:.2}{meaning}) × date {date:.2} × fading {fading:.2}"
             );
             page.line(style(sum).dim().to_string());
         }

@@ -154,6 +154,7 @@ class Runtime:
         scope: str | None = None,
         tags: Iterable[str] = (),
         budget: int | None = None,
+        approximate: bool = False,
         **filters: Any,
     ) -> list[Hit]:
         """Find the best memories by words, or exactly by cosine. It does not count as attention.
@@ -161,12 +162,14 @@ class Runtime:
         No `scope` means all scopes, and a memory needs every one of `tags`. Other filters are
         `session`, `type`, `tier`, `source`, `author`, `scene_file`, `node_path`, `frame`, `state`,
         `superseded`, and the times `since`, `until` and `as_of`. `budget` keeps only the hits
-        that fit in about that many tokens.
+        that fit in about that many tokens. An `approximate` vector query is faster among very many
+        memories, and may miss some of the best.
         """
         conditions = _convert.filters(scope, tags, filters)
         if isinstance(text_or_vector, str):
-            return self._native.query(text_or_vector, b"", limit, conditions, budget)
-        return self._native.query(None, _convert.vector(text_or_vector), limit, conditions, budget)
+            return self._native.query((text_or_vector, b"", False), limit, conditions, budget)
+        asked = (None, _convert.vector(text_or_vector), approximate)
+        return self._native.query(asked, limit, conditions, budget)
 
     @checked
     def query_many(self, matrix: Matrix, limit: int = 5) -> list[list[Hit]]:
