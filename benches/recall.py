@@ -97,14 +97,22 @@ class Cortexel:
     vectors: Matrix
     utility_weight: float
 
-    def seconds(self, queries: Matrix, per_call: int) -> float:
-        """Return the median time of a call, having checked every result."""
+    def search(
+        self, queries: Matrix, per_call: int, approximate: bool = False
+    ) -> tuple[float, np.ndarray]:
+        """Return the median time of a call, and the rows found for each query."""
         assert self.process.stdin
         request = {"queries": queries.ravel().tolist(), "per_call": per_call, "k": K}
+        request["approximate"] = approximate
         print(json.dumps(request), file=self.process.stdin, flush=True)
         reply = json.loads(next_line(self.process))
-        self.check(queries, np.array(reply["rows"]))
-        return float(median(reply["seconds"]))
+        return float(median(reply["seconds"])), np.array(reply["rows"])
+
+    def seconds(self, queries: Matrix, per_call: int) -> float:
+        """Return the median time of a call, having checked every result."""
+        seconds, rows = self.search(queries, per_call)
+        self.check(queries, rows)
+        return seconds
 
     def check(self, queries: Matrix, rows: np.ndarray) -> None:
         """Exit unless `rows` are those of a plain scan, or tie with them to float32 precision."""

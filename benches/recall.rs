@@ -1,4 +1,4 @@
-//! Cortexel's side of `recall.py`, which starts it.
+//! Cortexel's side of `recall.py` and `approximate.py`, which start it.
 //!
 //! It fills a [`Runtime`] as its argument says and prints one line. Then it answers each line of
 //! JSON on its input with the times and results of those queries.
@@ -6,7 +6,7 @@
 use std::{collections::HashMap, io, path::PathBuf, time::Instant};
 
 use anyhow::{Result, ensure};
-use cortexel::{Id, ManualClock, NewMemory, Runtime};
+use cortexel::{Id, ManualClock, NewMemory, Query, Runtime};
 use cortexel_index::Kernel;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,8 @@ struct Request {
     queries: Vec<f32>,
     per_call: usize,
     k: usize,
+    /// For calls of one query.
+    approximate: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -73,6 +75,9 @@ impl Bench {
         for queries in request.queries.chunks(request.per_call * self.dimension) {
             let start = Instant::now();
             let found = match request.per_call {
+                1 if request.approximate => {
+                    vec![self.runtime.query(Query::Approximate(queries), request.k)?]
+                }
                 1 => vec![self.runtime.query(queries, request.k)?],
                 _ => self.runtime.query_many(queries, self.dimension, request.k)?,
             };
