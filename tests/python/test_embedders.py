@@ -28,12 +28,14 @@ def model(monkeypatch):
 
 
 def test_an_interrupted_switch_goes_on_in_another_process(tmp_path):
+    store = tmp_path / "store"
+
     def interrupt(done, total):
         assert total == 301
         if done:
             raise KeyboardInterrupt
 
-    with cortexel.Runtime.open(tmp_path) as runtime:
+    with cortexel.Runtime.open(store) as runtime:
         own = runtime.deposit("A kitten is ill", [1.0] * 384)
         runtime.deposit_many([*(f"Shot {number} is approved" for number in range(300)), DOG])
         with pytest.raises(KeyboardInterrupt):
@@ -43,7 +45,7 @@ def test_an_interrupted_switch_goes_on_in_another_process(tmp_path):
         assert runtime.query("unwell", 1)[0].payload == DOG
         assert runtime.query("sick puppy") == []
 
-        command("--store", tmp_path, "configure", "embedder=minilm")
+        command("--store", store, "configure", "embedder=minilm")
         assert runtime.status()["vectors"]["waiting"] == 0
         assert [hit.payload for hit in runtime.query("sick puppy", 1)] == [DOG]
         (hit,) = runtime.query([1.0] * 384)
@@ -52,7 +54,7 @@ def test_an_interrupted_switch_goes_on_in_another_process(tmp_path):
         runtime.export(tmp_path / "world.usda", personal=True)
         loaded = command("run", tmp_path / "world.usda", models=tmp_path / "none")
         assert loaded["state_hash"] == runtime.state_hash()
-    assert command("--store", tmp_path, "doctor")["ok"]
+    assert command("--store", store, "doctor")["ok"]
 
 
 def test_without_the_model_the_error_says_what_to_do_and_nothing_changes(tmp_path):
