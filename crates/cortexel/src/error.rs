@@ -26,6 +26,9 @@ pub enum Error {
     /// The embedder's model is missing or damaged.
     #[error(transparent)]
     Embed(#[from] cortexel_embed::EmbedError),
+    /// A bad request for generated sessions.
+    #[error(transparent)]
+    Trajectory(#[from] cortexel_forecast::trajectory::TrajectoryError),
     /// An unknown key or a bad value.
     #[error(transparent)]
     Setting(#[from] SettingError),

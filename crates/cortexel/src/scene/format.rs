@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cortexel_cognition::Signals;
 use cortexel_core::{Time, Tokens};
+use cortexel_forecast::trajectory::Profile;
 use cortexel_memory::{MemoryKind, Tier};
 use jiff::{SpanRelativeTo, civil};
 use ron::value::RawValue;
@@ -56,6 +57,7 @@ pub(super) enum Step {
     Configure(BTreeMap<String, Box<RawValue>>),
     Memories(Memories),
     Sessions(Sessions),
+    Trajectories(Trajectories),
     Queries(Queries),
 }
 
@@ -185,6 +187,15 @@ pub(super) struct Sessions {
     pub every: Seconds,
     #[serde(default)]
     pub words: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Trajectories {
+    pub count: u64,
+    #[serde(default)]
+    pub persistence: f64,
+    pub profiles: Option<Vec<Profile>>,
 }
 
 #[derive(Deserialize)]

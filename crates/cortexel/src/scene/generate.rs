@@ -4,12 +4,13 @@ use std::{ops::Range, time::Instant};
 
 use cortexel_cognition::{Exchange, Neighbours, Prompt, Signals};
 use cortexel_core::{Envelope, Id, OpenSession, SessionInfo, Time};
+use cortexel_forecast::trajectory::{self, Random};
 use cortexel_memory::SignalAttention;
 use rayon::prelude::*;
 
 use super::{
-    format::{Memories, Queries, Sessions},
-    random::Random,
+    format::{Memories, Queries, Sessions, Trajectories},
+    invent,
     script::Performance,
 };
 use crate::{Embedder, Error, NewMemory, Query, Result, Timing, overlap::overlap, play::CHUNK};
@@ -70,6 +71,21 @@ impl Performance<'_> {
         Ok(())
     }
 
+    pub fn generate_trajectories(&mut self, asked: &Trajectories) -> Result<()> {
+        let seed = self.new_id().as_u128() as u64;
+        let generated = trajectory::Trajectories::new(asked.count, seed, asked.persistence)?
+            .only(asked.profiles.as_deref().unwrap_or(&trajectory::Profile::ALL))?;
+        let lengths = generated.sessions().map(|session| session.len() as u64);
+        let (exchanges, longest) = lengths.fold((0, 0), |all, it| (all.0 + it, it.max(all.1)));
+        let mut inputs = generated.inputs(self.now);
+        inputs.by_ref().take(asked.count as usize).try_for_each(|opening| self.emit(opening))?;
+        self.timed("exchanges", exchanges, CHUNK as u64, |numbers| {
+            Ok(inputs.by_ref().take(numbers.count()).collect())
+        })?;
+        self.now = self.now.plus(trajectory::EXCHANGE_SECONDS * longest as f64);
+        Ok(())
+    }
+
     pub fn generate_queries(&mut self, queries: &Queries) -> Result<()> {
         at_most("queries", queries.count, MAX_ITEMS)?;
         self.flush()?;
@@ -82,9 +98,9 @@ impl Performance<'_> {
         for done in 0..queries.count {
             let vector = match dimension {
                 Some(cortexel_embed::HASH_DIMENSION) | None => {
-                    cortexel_embed::hash_embedding(&random.note())
+                    cortexel_embed::hash_embedding(&invent::note(&mut random))
                 }
-                Some(dimension) => random.vector(dimension),
+                Some(dimension) => invent::vector(&mut random, dimension),
             };
             self.runtime.query_at(Query::Vector(&vector), limit, &Default::default(), self.now)?;
             self.options.report("queries", done + 1, queries.count);
@@ -142,8 +158,9 @@ fn memory(
     let mut random = Random::of(id);
     let time = start.plus(memories.over.0 * number as f64 / memories.count as f64);
     let floor = if random.unit() < memories.protected { GENERATED_FLOOR } else { 0.0 };
-    let mut memory = NewMemory::new(random.note()).floor(floor);
-    memory.embedding = memories.dimension.map(|dimension| random.vector(dimension.into()));
+    let mut memory = NewMemory::new(invent::note(&mut random)).floor(floor);
+    memory.embedding =
+        memories.dimension.map(|dimension| invent::vector(&mut random, dimension.into()));
     let attention = (random.unit() < memories.attended).then(|| {
         let earlier = root.child(number.saturating_sub(random.below(ATTENTION_REACH)));
         let signals = 1 + random.below(4) as usize;
@@ -167,7 +184,7 @@ impl Person {
     fn new(session: Id) -> Self {
         let mut random = Random::of(session);
         let (velocity, coherence) = (random.unit(), 0.4 + 0.6 * random.unit());
-        let (frustration, subject) = (0.5 * random.unit(), random.subject());
+        let (frustration, subject) = (0.5 * random.unit(), invent::subject(&mut random));
         Self {
             session,
             random,
@@ -194,9 +211,9 @@ impl Person {
             return Envelope::new(time, Exchange { signals, ..exchange });
         }
         if self.random.unit() > self.coherence {
-            self.subject = self.random.subject();
+            self.subject = invent::subject(&mut self.random);
         }
-        let mut text = self.random.sentence(&self.subject);
+        let mut text = invent::sentence(&mut self.random, &self.subject);
         if self.frustration > 0.7 {
             text.insert_str(0, "ugh, this is still wrong. ");
         }

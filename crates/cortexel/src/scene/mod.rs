@@ -2,7 +2,7 @@
 
 mod format;
 mod generate;
-mod random;
+mod invent;
 mod script;
 mod source;
 

@@ -165,6 +165,7 @@ impl<'a> Performance<'a> {
             }
             Step::Memories(memories) => self.generate_memories(memories),
             Step::Sessions(sessions) => self.generate_sessions(sessions),
+            Step::Trajectories(asked) => self.generate_trajectories(asked),
             Step::Queries(queries) => self.generate_queries(queries),
         }
     }
