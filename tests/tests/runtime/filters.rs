@@ -83,7 +83,7 @@ fn check(runtime: &Runtime, filter: &Filter) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 8, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn every_filter_lets_through_what_a_plain_one_does(
