@@ -3,6 +3,7 @@
 use bevy_app::{App, PluginGroup, PluginGroupBuilder};
 use cortexel_cognition::CognitionPlugin;
 use cortexel_core::{CorePlugin, SettingsApp};
+use cortexel_forecast::ForecastPlugin;
 use cortexel_memory::MemoryPlugin;
 
 use crate::Embedder;
@@ -17,6 +18,7 @@ impl PluginGroup for CortexelPlugins {
             .add(CorePlugin)
             .add(MemoryPlugin)
             .add(CognitionPlugin)
+            .add(ForecastPlugin)
             .add(embedder_setting)
     }
 }
