@@ -189,3 +189,31 @@ def test_an_approximate_query_finds_a_near_copy_with_its_exact_score():
     near = rows[7] + 0.1 * rows[8]
     (hit,), (exact,) = runtime.query(near, 1, approximate=True), runtime.query(near, 1)
     assert (hit.id, hit.score) == (ids[7], exact.score)
+
+
+def test_a_model_changes_only_what_its_project_sees_and_the_person_can_undo_it(tmp_path):
+    runtime, here = cortexel.Runtime.in_memory(), tmp_path / "here"
+    theirs = runtime.deposit("The budget is 4M", scope=str(tmp_path / "there"))
+    everyones = runtime.deposit("The budget is secret")
+    for tool, arguments, why in [
+        ("forget", {"trace_id": theirs}, "another project"),
+        ("store", {"message": "5M", "supersedes": theirs}, "another project"),
+        ("store", {"message": "5M", "supersedes": everyones}, "global: true"),
+    ]:
+        with pytest.raises(cortexel.InvalidInputError, match=why):
+            runtime.call(tool, arguments, project=here)
+
+    runtime.call("store", {"message": "5M", "supersedes": everyones, "global": True}, project=here)
+    assert [hit.id for hit in runtime.query("budget")] == [theirs]
+    runtime.restore(everyones)
+    assert len(runtime.query("budget")) == 2
+
+
+def test_the_store_tool_redacts_every_text_and_recall_says_what_did_not_fit():
+    runtime, key = cortexel.Runtime.in_memory(), "sk-ant-api03-" + "aB3dE" * 16
+    runtime.call("store", {"message": key, "tags": [key], "injection_state": {"k": key}})
+    assert key not in repr([memory.to_dict() for memory in runtime.memories()])
+
+    runtime.deposit("runbook " + "<&" * 100)
+    recalled = runtime.call("recall", {"query": "runbook", "budget": 100})
+    assert (recalled["trace_count"], recalled["left_out"]) == (0, 1)

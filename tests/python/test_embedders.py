@@ -68,5 +68,10 @@ def test_without_the_model_the_error_says_what_to_do_and_nothing_changes(tmp_pat
     command("--store", tmp_path / "store", "configure", "embedder=minilm")
     for call in ["remember", "a note"], ["recall", "dog"]:
         assert "cortexel model pull minilm" in without(*call)["error"]
+    transcript = tmp_path / "session.jsonl"
+    said = {"role": "user", "content": "Always deliver the renders in ACEScg from now on"}
+    line = {"type": "user", "uuid": "u", "sessionId": "s", "timestamp": "2026-03-09T14:30:00Z"}
+    transcript.write_text(json.dumps({**line, "message": said}) + "\n")
+    assert "cortexel model pull minilm" in without("replay", transcript)["error"]
     without("configure", "embedder=hash")
     assert [hit["payload"] for hit in without("recall", "dog")] == [DOG]

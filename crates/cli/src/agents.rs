@@ -9,17 +9,17 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use bstr::BString;
 use cortexel::{
     Filter, PlayOptions, Runtime,
-    operations::{Caller, for_a_prompt},
-    within_budget,
+    operations::{Caller, fitting_a_prompt, for_a_prompt},
 };
 use serde::Deserialize;
 
 use crate::{DONE, Output, store::Store};
 
 /// Claude Code shows a model only a preview of hook output past 10,000 characters.
-const BUDGET_TOKENS: usize = 800;
+const BUDGET_TOKENS: usize = 1200;
 const MOST_MEMORIES: usize = 5;
 /// No one asked for these, so a chance word in common is not enough.
 const LEAST_RELEVANCE: f64 = 0.1;
@@ -41,27 +41,30 @@ struct Event {
     hook_event_name: String,
     cwd: PathBuf,
     transcript_path: Option<PathBuf>,
+    /// As bytes, since JavaScript may cut a string within a surrogate pair.
     #[serde(default)]
-    prompt: String,
-    last_assistant_message: Option<String>,
+    prompt: BString,
+    last_assistant_message: Option<BString>,
 }
 
 /// A failure has status 1, which Claude Code reports and passes over; only 2 would block a prompt.
 pub fn hook(store: &Store, output: &Output) -> Result<u8> {
-    let event: Event = serde_json::from_reader(io::stdin().lock())
+    let input = io::read_to_string(io::stdin())?;
+    let event: Event = serde_json::from_str(input.trim_start_matches('\u{feff}'))
         .context("expected a Claude Code hook event on standard input")?;
     let here = Filter { scopes: Caller { project: event.cwd }.scopes(), ..Filter::default() };
     let context = match event.hook_event_name.as_str() {
         "SessionStart" => at_the_start(&store.or_empty()?, &here)?,
-        "UserPromptSubmit" => for_the_prompt(&store.or_empty()?, &here, &event.prompt)?,
+        "UserPromptSubmit" => for_the_prompt(&store.or_empty()?, &here, &event.prompt.to_string())?,
         name @ ("Stop" | "SubagentStop" | "SessionEnd" | "PreCompact") => {
             if let Some(transcript) = event.transcript_path.filter(|path| path.exists()) {
                 // The other two come in mid-turn, when the agent's last words are not its reply.
-                let reply = event.last_assistant_message.unwrap_or_default();
+                let reply = event.last_assistant_message.unwrap_or_default().to_string();
                 let is_over =
                     name == "SessionEnd" || (name == "Stop" && arrives(&reply, &transcript)?);
                 // Sub-agents write to a folder that is named after the transcript.
-                let folder = Some(transcript.with_extension("")).filter(|it| it.is_dir());
+                let folder = Some(transcript.with_extension(""))
+                    .filter(|it| it.is_dir() && !Runtime::is_store(it));
                 let paths = Vec::from_iter([transcript].into_iter().chain(folder));
                 let (runtime, options) = (store.create()?, PlayOptions::default());
                 if is_over {
@@ -101,7 +104,7 @@ fn at_the_start(runtime: &Runtime, here: &Filter) -> Result<String> {
     let mut memories = runtime.list(here, usize::MAX)?;
     memories.retain(|memory| memory.protected_floor > 0.0);
     memories.reverse();
-    Ok(for_a_prompt(within_budget(memories, BUDGET_TOKENS).iter().take(4 * MOST_MEMORIES)))
+    Ok(for_a_prompt(fitting_a_prompt(memories, BUDGET_TOKENS).iter().take(4 * MOST_MEMORIES)))
 }
 
 fn for_the_prompt(runtime: &Runtime, here: &Filter, prompt: &str) -> Result<String> {
@@ -112,7 +115,8 @@ fn for_the_prompt(runtime: &Runtime, here: &Filter, prompt: &str) -> Result<Stri
         runtime.query_where(query, MOST_MEMORIES, here)?
     };
     hits.retain(|hit| hit.relevance >= LEAST_RELEVANCE);
-    let memories = for_a_prompt(within_budget(hits, BUDGET_TOKENS).iter().map(|hit| &hit.memory));
+    let memories =
+        for_a_prompt(fitting_a_prompt(hits, BUDGET_TOKENS).iter().map(|hit| &hit.memory));
     let advice = runtime.coach(None)?.map(|advice| format!("<coach>{advice}</coach>"));
     Ok(memories + &advice.unwrap_or_default())
 }

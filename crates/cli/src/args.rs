@@ -41,7 +41,7 @@ pub enum Command {
     Pin(memories::Pin),
     /// Let a memory fade again
     Unpin(memories::Unpin),
-    /// Bring back a memory that a model has hidden
+    /// Bring back a memory that was hidden or superseded
     Unhide {
         /// A memory's id, or the start of it
         id: String,
@@ -68,6 +68,12 @@ pub enum Command {
     },
     /// Install or list the models that embed text
     Model(crate::model::Model),
+    /// Train, judge and install the model that forecasts states
+    Forecast(crate::forecast::Forecast),
+    /// Play a scene or recordings over a grid of settings
+    Sweep(crate::sweep::Sweep),
+    /// Show the first input at which two runs part
+    Diff(crate::diff::Diff),
     /// Run a sleep pass now
     Sleep,
     /// Show what the store holds

@@ -2,6 +2,8 @@
 
 mod agents;
 mod args;
+mod diff;
+mod forecast;
 mod import;
 mod memories;
 mod model;
@@ -11,6 +13,7 @@ mod search;
 mod show;
 mod state;
 mod store;
+mod sweep;
 mod tools;
 mod upkeep;
 
@@ -66,6 +69,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Tools => tools::tools(&output),
         Command::Call { tool, arguments } => tools::call(&tool, &arguments, &store, &output),
         Command::Model(model) => model::model(model, &output),
+        Command::Forecast(forecast) => forecast::forecast(forecast, &store, &output),
+        Command::Sweep(sweep) => sweep::sweep(sweep, &store, &output),
+        Command::Diff(diff) => diff::diff(diff, &store, &output),
         Command::Sleep => upkeep::sleep(&store, &output),
         Command::Status => upkeep::status(&store, &output),
         Command::Configure(configure) => upkeep::configure(configure, &store, &output),

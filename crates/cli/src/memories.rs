@@ -212,7 +212,7 @@ pub fn pin(Pin { id, floor }: Pin, store: &Store, output: &Output) -> Result<u8>
 }
 
 pub fn unhide(id: &str, store: &Store, output: &Output) -> Result<u8> {
-    change_and_show(id, store, output, |runtime, id| runtime.set_hidden(id, false))
+    change_and_show(id, store, output, |runtime, id| runtime.restore(id))
 }
 
 fn change_and_show(

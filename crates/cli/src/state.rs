@@ -33,8 +33,9 @@ pub fn state(
         _ => Some(store.create()?.correct(person(), Correction { momentum, burnout, energy })?),
     };
     output.print(&state, || match &state {
-        Some(cortexel::State { momentum, burnout, energy, burst, time, .. }) => {
-            format!("As of {time}: momentum {momentum}, burnout {burnout}, energy {energy}, burst {burst}\n")
+        Some(state @ cortexel::State { momentum, burnout, energy, burst, time, .. }) => {
+            let outlook = crate::show::outlook(state).map(|it| it + "\n").unwrap_or_default();
+            format!("As of {time}: momentum {momentum}, burnout {burnout}, energy {energy}, burst {burst}\n{outlook}")
         }
         None => "There is no estimate yet; replaying transcripts into the store makes one.\n".into(),
     })?;

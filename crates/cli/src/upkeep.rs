@@ -65,17 +65,22 @@ pub fn configure(configure: Configure, store: &Store, output: &Output) -> Result
     changes.extend(configure.changes.into_iter().chain(configure.set));
     let mut runtime = store.or_empty()?;
     let before = runtime.settings()?;
-    let is_change = !changes.is_empty();
+    let (is_change, mut embedded) = (!changes.is_empty(), 0);
     if is_change {
         // Tried before a store is made for them.
-        runtime.configure_with(changes.clone(), Bar::new().until_done())?;
+        let show = Bar::new().until_done();
+        runtime.configure_with(changes.clone(), |progress| {
+            embedded = progress.done;
+            show(progress)
+        })?;
         if runtime.store_status()?.is_none() {
             runtime = store.create()?;
             runtime.configure(changes)?;
         }
     }
     let settings = runtime.settings()?;
-    output.print(&settings, || show::settings(&settings, is_change.then_some(&before)))?;
+    output
+        .print(&settings, || show::settings(&settings, is_change.then_some(&before), embedded))?;
     Ok(DONE)
 }
 

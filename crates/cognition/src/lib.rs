@@ -33,6 +33,7 @@ mod correction;
 mod error;
 mod estimate;
 mod exchange;
+mod forecast;
 pub mod invariants;
 mod levels;
 mod measure;
@@ -59,6 +60,7 @@ pub use correction::Correct;
 pub use error::CognitionError;
 pub use estimate::Estimate;
 pub use exchange::{Exchange, ExchangeKind};
+pub use forecast::{Forecast, Outlook, Outlooks};
 pub use levels::{
     Action, Anchor, Burnout, Burst, Context, Energy, InjectionPhase, InjectionProfile, Momentum,
     Sleep, Trend,
@@ -67,7 +69,7 @@ pub use measure::Meter;
 pub use observation::{
     EXCERPT_BYTES, Observation, ObservationKind, Observations, OfStream, Prompt,
 };
-pub use read::{State, history, recent_prompts, streams, timeline};
+pub use read::{State, begins_warning, history, recent_prompts, streams, timeline};
 pub use routing::{Budget, Expert, Latency, Routing, TaskKind};
 pub use settings::CognitionSettings;
 pub use signals::{MAX_DOMAIN_BYTES, Reading, Signals};
@@ -99,6 +101,7 @@ impl Plugin for CognitionPlugin {
             .persist::<Estimate>("observation.state", 1)
             .persist::<Routing>("observation.routing", 1)
             .persist::<Changes>("observation.changes", 1)
+            .persist::<Forecast>("observation.forecast", 1)
             .persist_content::<Prompt>("observation.prompt", 1)
             .persist_link::<OfStream>("observation.stream");
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::levels::named;
-use crate::{Changes, CognitionSettings, Estimate, Reading, Routing, Stream};
+use crate::{Changes, CognitionSettings, Estimate, Forecast, Reading, Routing, Stream};
 
 /// The most of a prompt that [`Prompt::excerpt`] keeps, in bytes.
 pub const EXCERPT_BYTES: usize = 400;
@@ -27,8 +27,8 @@ named! {
 
 /// One step of a stream.
 ///
-/// The entity also has [`Reading`], [`Estimate`], [`Routing`], [`Changes`] and [`OfStream`]. That
-/// of an exchange has [`InSession`](cortexel_core::InSession), and may have [`Prompt`].
+/// The entity also has [`Reading`], [`Estimate`], [`Routing`], [`Changes`], [`Forecast`] and
+/// [`OfStream`]. That of an exchange has [`InSession`](cortexel_core::InSession), and may have [`Prompt`].
 #[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Observation {
     /// Its position in its stream, from 0.
@@ -91,6 +91,11 @@ impl Observation {
         let fresh = !estimated || kind == ObservationKind::Correction;
         let observation =
             Self { index, time, kind, previous, estimated, fresh, topic_switch: false };
-        (id, observation, OfStream(stream), <(Reading, Estimate, Routing, Changes)>::default())
+        (
+            id,
+            observation,
+            OfStream(stream),
+            <(Reading, Estimate, Routing, Changes, Forecast)>::default(),
+        )
     }
 }

@@ -1,13 +1,15 @@
 //! Reads of the world. None of them changes it.
 
+use std::collections::BTreeMap;
+
 use bevy_ecs::prelude::*;
 use cortexel_core::{Id, InSession, Time};
 use serde::Serialize;
 
 use crate::{
-    Budget, Burnout, Burst, Change, Changes, Context, Energy, Estimate, Expert, Facet, Latency,
-    Momentum, NEIGHBOURS, Observation, ObservationKind, Observations, Prompt, Reading, Routing,
-    Stream, TaskKind, Trend,
+    Budget, Burnout, Burst, Change, Changes, Context, Energy, Estimate, Expert, Facet, Forecast,
+    Latency, Momentum, NEIGHBOURS, Observation, ObservationKind, Observations, Outlook, Prompt,
+    Reading, Routing, Stream, TaskKind, Trend,
 };
 
 /// Everything known at one observation.
@@ -57,6 +59,8 @@ pub struct State {
     pub signals: Reading,
     /// What changed, and why.
     pub changes: Vec<Change>,
+    /// What is expected 1 and 5 exchanges ahead; empty without a [`Forecast`].
+    pub forecast: BTreeMap<usize, Outlook>,
 }
 
 impl State {
@@ -101,6 +105,7 @@ impl State {
             budget,
             signals,
             changes,
+            forecast: entity.get().map(Forecast::by_horizon).unwrap_or_default(),
         })
     }
 }
@@ -111,21 +116,36 @@ pub fn history(world: &World, stream: Id) -> Vec<State> {
     states(world, stream, |_| true)
 }
 
-/// The part of [`history`] in which the person's state changed. Changes of [`Context`] are left
-/// out, since they concern the agent.
+/// The part of [`history`] in which the person's state changed, or a warning of RED began. Changes
+/// of [`Context`] are left out, since they concern the agent.
 pub fn timeline(world: &World, stream: Id) -> Vec<State> {
     let personal = |change: &Change| change.facet != Facet::Context;
-    let mut states = states(world, stream, |changes| changes.0.iter().any(personal));
+    let mut states = states(world, stream, |it| {
+        it.get().is_some_and(|Changes(all)| all.iter().any(personal)) || begins_warning(world, it)
+    });
     states.iter_mut().for_each(|state| state.changes.retain(personal));
     states
 }
 
-fn states(world: &World, stream: Id, wanted: impl Fn(&Changes) -> bool) -> Vec<State> {
+/// Whether RED is foreseen at this observation, and was neither foreseen nor there at the last.
+pub fn begins_warning(world: &World, observation: EntityRef) -> bool {
+    let foresees = |it: EntityRef| {
+        it.get().is_some_and(|Forecast(it)| it.is_some_and(|it| it.fifth.is_a_warning()))
+    };
+    let is_red = |it: EntityRef| it.get::<Estimate>().is_some_and(|it| it.burnout == Burnout::Red);
+    let previous =
+        || Some(world.entity(observation.get::<Observation>()?.previous?.entity(world)?));
+    foresees(observation)
+        && !is_red(observation)
+        && !previous().is_some_and(|it| foresees(it) || is_red(it))
+}
+
+fn states(world: &World, stream: Id, wanted: impl Fn(EntityRef) -> bool) -> Vec<State> {
     let mut all = Vec::new();
     for stream in [Stream::past_of(stream), stream] {
         let Some(observations) = stream.get::<Observations>(world) else { continue };
         let start = all.len();
-        let chosen = observations.iter().filter(|&it| world.get(it).is_some_and(&wanted));
+        let chosen = observations.iter().filter(|&it| world.get_entity(it).is_ok_and(&wanted));
         all.extend(chosen.filter_map(|it| State::read(world, it)));
         all[start..].sort_by_key(|state| state.index);
     }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use cortexel_core::{Section, Settings};
 use cortexel_embed::{Embed, MiniLm, WordHash, hash_embedding};
-use cortexel_memory::{
-    Details, EmbeddedBy, Record, Space, Vector, first_in, vector_of, vectors_in,
-};
+use cortexel_memory::{Details, EmbeddedBy, Record, Space, Vector};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use schemars::JsonSchema;
@@ -77,18 +75,16 @@ impl Embedder {
             },
         })
     }
+}
 
-    /// The one that made a memory's vector; none did if that is a caller's, or if it has none.
-    pub(crate) fn of_memory(world: &World, memory: Entity) -> Option<Self> {
-        let recorded = world.get::<EmbeddedBy>(memory).map(|&maker| maker.into());
-        // Format 1 did not record the maker, and knew the hash alone.
-        let is_hash = || {
-            let (vector, text) = (vector_of(world, memory)?, words_of(world, memory)?);
-            (vector.len() == Self::DIMENSION && vector == hash_embedding(text))
-                .then_some(Self::Hash)
-        };
-        recorded.or_else(is_hash)
-    }
+/// The hash's space, if `vector` is what the hash makes of `text`.
+pub(crate) fn hash_of(text: &str, vector: &[f32]) -> Space {
+    /// A shorter text has too few terms to fill every value, so most vectors need no trying.
+    const SPARSE_BYTES: usize = 400;
+
+    let is_possible = text.len() >= SPARSE_BYTES || vector.contains(&0.0);
+    (vector.len() == Embedder::DIMENSION && is_possible && vector == hash_embedding(text))
+        .then_some(EmbeddedBy::Hash)
 }
 
 /// The text by which a memory is found: its summary if it has no other.
@@ -101,21 +97,9 @@ pub(crate) fn words_of(world: &World, memory: Entity) -> Option<&str> {
     Some(words(world.get(memory)?, world.get(memory)))
 }
 
-/// Whether any vector is a caller's own.
-pub(crate) fn has_own_vectors(world: &World) -> bool {
-    first_in(world, None).is_some_and(|first| Embedder::of_memory(world, first).is_none())
-}
-
-/// What a caller's query vector is compared with: callers' vectors, or if there are none, the
-/// embedder's.
-pub(crate) fn spaces_of_a_vector_query(world: &World) -> &'static [Space] {
-    let embedder = *world.resource::<Embedder>();
-    let is_unmixed = vectors_in(world, Some(embedder.into())) == 0 && vectors_in(world, None) > 0;
-    match embedder {
-        _ if is_unmixed || has_own_vectors(world) => &[None],
-        Embedder::Hash => &[None, Some(EmbeddedBy::Hash)],
-        Embedder::Minilm => &[Some(EmbeddedBy::Minilm)],
-    }
+/// What a caller's query vector is compared with: callers' vectors, or failing any, the embedder's.
+pub(crate) fn spaces_of_a_vector_query(world: &World) -> [Space; 2] {
+    [None, Some((*world.resource::<Embedder>()).into())]
 }
 
 impl Runtime {

@@ -7,11 +7,11 @@ use cortexel_core::{Envelope, Id, Input, InputError, Time};
 use cortexel_index::IndexError;
 use cortexel_memory::{
     Census, Consolidate, Deposit, Details, EmbeddedBy, Filter, Gist, Link, LinkKind, Memory,
-    MemoryError, Record, SetFloor, SetGist, SetHidden, SignalAttention, Sleep, SleepReport,
-    Supersede, Vector, check_floors, next_ordinal,
+    MemoryError, Record, Reinstate, SetFloor, SetGist, SetHidden, SignalAttention, Sleep,
+    SleepReport, Supersede, Vector, check_floors, next_ordinal, vector_of,
 };
 
-use crate::{Embedder, Result, Runtime};
+use crate::{Embedder, Result, Runtime, embedder::hash_of};
 
 /// A memory to deposit. Text alone converts into one.
 #[derive(Clone, Debug, Default)]
@@ -63,9 +63,11 @@ impl NewMemory {
 
     /// Takes what `embedder` made of its text, or with `None` its own vector.
     fn prepare_with(self, embedded: Option<Vector>, embedder: Embedder) -> Result<Prepared> {
-        let maker = embedded.as_ref().map(|_| embedder.into());
-        let vector =
-            embedded.map_or_else(|| Vector::new(self.embedding.unwrap_or_default()), Ok)?;
+        let given = self.embedding.unwrap_or_default();
+        let (maker, vector) = match embedded {
+            Some(vector) => (Some(embedder.into()), vector),
+            None => (hash_of(&self.record.payload, &given), Vector::new(given)?),
+        };
         let floor = if self.floor == 0.0 { self.record.default_floor() } else { self.floor };
         let details = self.details.filter(|details| **details != Details::default());
         let (dimension, vector) = (vector.values().len(), Some((vector, maker)));
@@ -97,12 +99,16 @@ impl Prepared {
 
     /// Goes without its embedder's vector in a world whose vectors have another length.
     pub fn fitting(self, world: &World) -> Self {
-        match (cortexel_memory::dimension(world), &self.vector) {
-            (Some(dimension), Some((_, Some(_)))) if dimension != self.dimension => {
+        match cortexel_memory::dimension(world) {
+            Some(dimension) if self.is_embedded() && dimension != self.dimension => {
                 Self { vector: None, dimension, ..self }
             }
             _ => self,
         }
+    }
+
+    fn is_embedded(&self) -> bool {
+        matches!(self.vector, Some((_, Some(_))))
     }
 
     pub fn into_input(self, id: Id, time: Time) -> Envelope {
@@ -168,6 +174,11 @@ impl Runtime {
         let prepared = self.prepare_all(memories)?;
         self.write(|writer| {
             let prepared = Vec::from_iter(prepared.into_iter().map(|it| adapt(it, writer.world())));
+            if let Some(length) = cortexel_memory::dimension(writer.world())
+                && prepared.iter().any(|it| it.is_embedded() && it.dimension != length)
+            {
+                return Err(MemoryError::NeedsVector(length).into());
+            }
             let mut lengths = prepared.iter().map(|memory| memory.dimension);
             if let Some(expected) = lengths.next()
                 && let Some(found) = lengths.find(|&length| length != expected)
@@ -196,8 +207,9 @@ impl Runtime {
         })
     }
 
-    /// Replaces a memory's text with a new memory that keeps its labels and floor, and returns
-    /// that one's id. The old one stays as history; see [`NewMemory::supersedes`].
+    /// Replaces a memory's text with a new memory that keeps its labels, its floor and any vector
+    /// of a caller's own, and returns that one's id.
+    /// The old one stays as history; see [`NewMemory::supersedes`].
     pub fn update(&self, id: Id, text: impl Into<String>) -> Result<Id> {
         let old = self.get(id)?.ok_or(InputError::Unknown { what: "memory", id })?;
         let (record, mut details) = (Record { payload: text.into(), ..old.record }, old.details);
@@ -206,7 +218,11 @@ impl Runtime {
             (details.summary, details.original_id, details.original_vector) = Default::default();
             details.links.retain(|link| link.kind != LinkKind::Supersedes);
         }
-        let new = NewMemory { record, details, floor: old.protected_floor, embedding: None };
+        let embedding = self.read(|world| {
+            let memory = id.entity(world).filter(|&it| world.get::<EmbeddedBy>(it).is_none())?;
+            vector_of(world, memory).map(<[f32]>::to_vec)
+        })?;
+        let new = NewMemory { record, details, floor: old.protected_floor, embedding };
         Ok(self.remember([new.supersedes(id)])?[0])
     }
 
@@ -255,6 +271,14 @@ impl Runtime {
     /// nothing.
     pub fn set_hidden(&self, id: Id, hidden: bool) -> Result<()> {
         self.write(|writer| writer.apply_now(SetHidden { id, hidden }))
+    }
+
+    /// Brings a hidden or superseded memory back to recall.
+    pub fn restore(&self, id: Id) -> Result<()> {
+        self.write(|writer| {
+            writer.apply_now(SetHidden { id, hidden: false })?;
+            writer.apply_now(Reinstate { id })
+        })
     }
 
     /// Gives a memory a short form of your own, which USD serves in place of an extract.

@@ -1,5 +1,7 @@
 //! The runtime's searches. None of them changes the world, or counts as attention.
 
+use std::borrow::Cow;
+
 use cortexel_core::Time;
 use cortexel_index::worth_threads;
 use cortexel_memory::{
@@ -45,10 +47,14 @@ impl<'a, const N: usize> From<&'a [f32; N]> for Query<'a> {
 
 /// The first of `hits` whose texts fit in about `tokens` tokens of a prompt, passing over any that
 /// is too long. A token is taken to be four ASCII characters, or one other.
-pub fn within_budget<T: AsRef<str>>(mut hits: Vec<T>, tokens: usize) -> Vec<T> {
+pub fn within_budget<T: AsRef<str>>(hits: Vec<T>, tokens: usize) -> Vec<T> {
+    fitting(hits, tokens, |hit| hit.as_ref().into())
+}
+
+pub(crate) fn fitting<T>(mut hits: Vec<T>, tokens: usize, text: fn(&T) -> Cow<str>) -> Vec<T> {
     let mut quarters = tokens.saturating_mul(4);
     hits.retain(|hit| {
-        let cost = hit.as_ref().chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum();
+        let cost = text(hit).chars().map(|it| if it.is_ascii() { 1 } else { 4 }).sum();
         quarters.checked_sub(cost).map(|left| quarters = left).is_some()
     });
     hits
@@ -139,7 +145,7 @@ impl Runtime {
                 self.shared.last_read.store(Some(self.now()));
             }
             let pool = worth_threads(rows, values, 1).then(|| self.pool()).transpose()?;
-            let spaces = spaces_of_a_vector_query(world);
+            let spaces = &spaces_of_a_vector_query(world);
             Ok(search(Recall { world, now, limit, filter, spaces, pool })?)
         })?
     }

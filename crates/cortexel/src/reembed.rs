@@ -10,7 +10,11 @@ use cortexel_memory::{
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Embedder, Progress, Result, Runtime, embedder::words_of};
+use crate::{
+    Embedder, Error, Progress, Result, Runtime,
+    embedder::{hash_of, words_of},
+    runtime::Shared,
+};
 
 /// Memories embedded between two writes, which is the most that an interruption loses.
 const STEP: usize = 128;
@@ -33,10 +37,8 @@ pub struct VectorCensus {
 impl VectorCensus {
     pub(crate) fn of(world: &World) -> Self {
         let embedder = *world.resource::<Embedder>();
-        let unmarked = vectors_in(world, None);
-        let own = if crate::embedder::has_own_vectors(world) { unmarked } else { 0 };
-        let hashed = vectors_in(world, Some(EmbeddedBy::Hash)) + unmarked - own;
-        let minilm = vectors_in(world, Some(EmbeddedBy::Minilm));
+        let [own, hashed, minilm] = [None, Some(EmbeddedBy::Hash), Some(EmbeddedBy::Minilm)]
+            .map(|it| vectors_in(world, it));
         let (embedded, waiting) =
             if embedder == Embedder::Hash { (hashed, minilm) } else { (minilm, hashed) };
         Self { embedder, dimension: cortexel_memory::dimension(world), embedded, own, waiting }
@@ -51,14 +53,34 @@ fn waiting(world: &World, embedder: Embedder) -> Vec<Id> {
     {
         return Vec::new();
     }
-    let is_waiting = |&memory: &Entity| match Embedder::of_memory(world, memory) {
-        Some(maker) => maker != embedder,
+    let is_waiting = |&memory: &Entity| match world.get::<EmbeddedBy>(memory) {
+        Some(&maker) => maker != embedder.into(),
         None => {
             let has_text = words_of(world, memory).is_some_and(|it| Record::check_text(it).is_ok());
             embedder != Embedder::Hash && has_text && vector_of(world, memory).is_none()
         }
     };
     in_deposit_order(world).filter(is_waiting).filter_map(|it| world.get(it).copied()).collect()
+}
+
+impl Shared {
+    /// Format 1 did not record what made a vector, and had one embedder, which is quick to try.
+    pub(crate) fn label_hashed_vectors(&self) -> Result<()> {
+        self.write(|writer| {
+            let world = writer.world();
+            if vectors_in(world, None) == 0 {
+                return Ok(());
+            }
+            let time = world.resource::<Clock>().latest;
+            let label = |memory: Entity| {
+                let maker = hash_of(words_of(world, memory)?, vector_of(world, memory)?)?;
+                Some(Envelope::new(time, Reembed { id: *world.get(memory)? }).with(maker))
+            };
+            let bare = in_deposit_order(world).filter(|&it| world.get::<EmbeddedBy>(it).is_none());
+            let labels = bare.filter_map(label).collect();
+            writer.offer_recorded(labels).map(drop)
+        })
+    }
 }
 
 impl Runtime {
@@ -80,6 +102,13 @@ impl Runtime {
     ) -> Result<()> {
         let changes = changes.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         let embedder = Embedder::named_in(&changes)?;
+        let length = self.read(cortexel_memory::dimension)?.filter(|&it| it != Embedder::DIMENSION);
+        if let (Some(length), Some(Embedder::Minilm)) = (length, embedder) {
+            return Err(Error::Invalid(format!(
+                "this world's vectors have {length} dimensions, so it cannot hold MiniLM's; export \
+                 it, and import that into a new store with --reembed"
+            )));
+        }
         self.write(|writer| writer.configure(Configure(changes)))?;
         embedder.map_or(Ok(()), |embedder| self.reembed(embedder, progress))
     }

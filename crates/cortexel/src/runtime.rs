@@ -95,6 +95,7 @@ impl Runtime {
 
     pub(crate) fn start(shared: Shared) -> Result<Self> {
         let shared = Arc::new(shared);
+        shared.upgrade()?;
         // The store must open even on a full disk, and the debt stays recorded in it.
         shared.resume().unwrap_or_else(|error| tracing::warn!(%error, "an erasure is unfinished"));
         Ok(Self { checkpointer: Checkpointer::start(&shared)?, waker: Waker::default(), shared })

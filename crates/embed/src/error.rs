@@ -43,7 +43,8 @@ pub enum EmbedError {
     /// A file is not the one that "minilm" stands for.
     #[error(
         "{origin} is not the file published as Xenova/all-MiniLM-L6-v2 (its SHA-256 should be \
-         {expected}), so nothing was installed: fetch it again, whole and unchanged"
+         {expected}), so nothing was installed: fetch it again, whole and unchanged, from that \
+         repository"
     )]
     WrongFile {
         /// Its address or path.

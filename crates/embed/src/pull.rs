@@ -21,24 +21,32 @@ const REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
 const PATIENCE: Duration = Duration::from_secs(120);
 const PROGRESS_STEP: u64 = 1 << 18;
 
-/// A file of the repository. The hash is pinned so that "minilm" always means the same vectors.
+/// A file of the repository. Hashes are pinned so that "minilm" always means the same vectors.
 struct Published {
     path: &'static str,
+    /// That of the larger copy.
     size: u64,
-    sha256: &'static str,
+    /// Of its copy there, and of that in sentence-transformers/all-MiniLM-L6-v2.
+    sha256: [&'static str; 2],
 }
 
 const TOKENIZER: Published = Published {
     path: "tokenizer.json",
     size: 711_661,
-    sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+    sha256: [
+        "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+        "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+    ],
 };
 const GRAPH: Published = Published {
     path: "onnx/model.onnx",
-    size: 90_387_606,
-    sha256: "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+    size: 90_405_214,
+    sha256: [
+        "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+        "6fd5d72fe4589f189f8ebc006442dbb529bb7ce38f8082112682524616046452",
+    ],
 };
-/// Of what [`convert`] makes of those two.
+/// Of what [`convert`] makes of those two, from either repository.
 const INSTALLED_SHA256: &str = "02fff205235d5adefe3baf36fc5e009574a2892bf7a7c50ddce2fd006a28b2a8";
 
 /// Where to get a model.
@@ -71,7 +79,11 @@ impl Source {
             }
             Self::Folder(folder) => {
                 let name = file.path.trim_start_matches("onnx/");
-                let mut places = [file.path, name].into_iter().map(|it| folder.join(it));
+                // The hub's cache keeps a repository's files under `snapshots`.
+                let snapshots = fs::read_dir(folder.join("snapshots")).into_iter().flatten();
+                let roots =
+                    [folder.clone()].into_iter().chain(snapshots.flatten().map(|it| it.path()));
+                let mut places = roots.flat_map(|root| [file.path, name].map(|it| root.join(it)));
                 let path = places
                     .find(|it| it.is_file())
                     .ok_or_else(|| EmbedError::NotInFolder { folder: folder.clone(), name })?;
@@ -79,8 +91,8 @@ impl Source {
                 (path.display().to_string(), bytes.map_err(EmbedError::at(&path))?)
             }
         };
-        let is_right = sha256(&bytes) == file.sha256;
-        is_right.then_some(bytes).ok_or(EmbedError::WrongFile { origin, expected: file.sha256 })
+        let is_right = file.sha256.contains(&sha256(&bytes).as_str());
+        is_right.then_some(bytes).ok_or(EmbedError::WrongFile { origin, expected: file.sha256[0] })
     }
 }
 

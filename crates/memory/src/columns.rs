@@ -2,7 +2,7 @@
 //!
 //! The first rows may lie in segments that a store has mapped; the rest are on the heap.
 
-use std::{borrow::Cow, mem, ptr, sync::Arc};
+use std::{mem, ptr, sync::Arc};
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use cortexel_core::Id;
@@ -125,10 +125,8 @@ impl Columns {
         self.spaces[place(space)].1
     }
 
-    pub fn first_in(&self, space: Space) -> Option<Entity> {
-        let (rows, count) = &self.spaces[place(space)];
-        let first = (0..if *count == 0 { 0 } else { rows.len() }).find(|&row| rows.get(row));
-        first.map(|row| self.entities[row])
+    pub fn rows_in(&self, space: Space) -> &RowMask {
+        &self.spaces[place(space)].0
     }
 
     pub fn vector_of(&self, memory: Entity) -> Option<&[f32]> {
@@ -201,21 +199,6 @@ impl Columns {
         let mut sparse = self.sparse.write();
         sparse.update(&blocks, pool)?;
         Ok(RwLockWriteGuard::downgrade(sparse))
-    }
-
-    /// The live rows that are in one of `spaces`, unless that is every row.
-    pub fn mask<'a>(&'a self, spaces: &[Space]) -> Option<Cow<'a, RowMask>> {
-        let in_use = spaces.iter().map(|&it| &self.spaces[place(it)]).filter(|it| it.1 > 0);
-        let rows = self.entities.len();
-        if in_use.clone().map(|it| it.1).sum::<usize>() == rows {
-            return None;
-        }
-        let either = |mut a: Cow<'a, RowMask>, b: Cow<RowMask>| {
-            a.to_mut().unite(&b);
-            a
-        };
-        let mask = in_use.map(|it| Cow::Borrowed(&it.0)).reduce(either);
-        Some(mask.unwrap_or_else(|| Cow::Owned(RowMask::excluding(rows))))
     }
 
     pub fn live_rows(&self) -> impl Iterator<Item = (Entity, &[f32])> {

@@ -12,6 +12,9 @@ pub enum MemoryError {
     /// The vector is zero, not finite or of the wrong length.
     #[error(transparent)]
     Vector(#[from] IndexError),
+    /// The embedder cannot give a vector of the world's length.
+    #[error("this world's vectors have {0} dimensions, so a deposit needs an embedding of its own")]
+    NeedsVector(usize),
     /// The floor is outside 0..=1.
     #[error("a protected floor must be between 0 and 1, not {0}")]
     Floor(f64),

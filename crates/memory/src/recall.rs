@@ -1,10 +1,13 @@
 //! Recall by cosine, weighted by utility. It changes nothing in the world.
 
-use std::{borrow::Cow, ops::Deref};
+use std::{
+    borrow::{Borrow, Cow},
+    ops::Deref,
+};
 
 use bevy_ecs::prelude::*;
 use cortexel_core::Time;
-use cortexel_index::{Block, IndexError, RowMask, UnitWeight, Weights, check_vector, search_many};
+use cortexel_index::{Block, IndexError, RowMask, Weights, check_vector, search_many};
 use rayon::{ThreadPool, prelude::*};
 use serde::Serialize;
 
@@ -39,6 +42,12 @@ impl AsRef<str> for Hit {
     }
 }
 
+impl Borrow<Memory> for Hit {
+    fn borrow(&self) -> &Memory {
+        &self.memory
+    }
+}
+
 impl Deref for Hit {
     type Target = Memory;
 
@@ -58,7 +67,7 @@ pub struct Recall<'a> {
     pub limit: usize,
     /// Which memories to look at.
     pub filter: &'a Filter,
-    /// The vectors with which a query's vector may be compared.
+    /// A query's vector is compared with the first of these in which the filter leaves any.
     pub spaces: &'a [Space],
     /// Threads that may help with a large search.
     pub pool: Option<&'a ThreadPool>,
@@ -135,25 +144,25 @@ impl Recall<'_> {
         Catalogue::read_on(self.pool, self.world, true, |_| ());
     }
 
-    /// The `limit` memories nearest to `vector` with their cosines, whatever their utility.
-    pub fn nearest(&self, vector: &[f32], limit: usize) -> Result<Vec<(Entity, f64)>, MemoryError> {
-        let columns = self.world.resource::<Columns>();
-        let (blocks, mask) = (columns.blocks(), self.mask(columns));
-        let found = search_many(&blocks, vector, limit, &UnitWeight, mask.as_deref(), self.pool)?;
-        Ok(found.iter().flatten().map(|hit| (columns.entities[hit.row], hit.cosine)).collect())
-    }
-
-    /// The rows of the spaces that the filter lets through, unless that is every row.
+    /// The rows that the filter lets through, in the first of the spaces that has any; unless that
+    /// is every row.
     fn mask<'c>(&self, columns: &'c Columns) -> Option<Cow<'c, RowMask>> {
-        let comparable = columns.mask(self.spaces);
-        if self.filter.is_open(self.world) {
-            return comparable;
-        }
-        let mut mask = Catalogue::read(self.world, false, |catalogue| {
-            catalogue.rows_of(&catalogue.select(self.world, self.filter))
+        let chosen = (!self.filter.is_open(self.world)).then(|| {
+            Catalogue::read(self.world, false, |it| it.rows_of(&it.select(self.world, self.filter)))
         });
-        comparable.inspect(|comparable| mask.intersect(comparable));
-        Some(Cow::Owned(mask))
+        if self.spaces.iter().any(|&it| columns.count_in(it) == columns.entities.len()) {
+            return chosen.map(Cow::Owned);
+        }
+        let within = |rows: &'c RowMask| match chosen.clone() {
+            Some(mut chosen) => {
+                chosen.intersect(rows);
+                Cow::Owned(chosen)
+            }
+            None => Cow::Borrowed(rows),
+        };
+        let in_use = self.spaces.iter().filter(|&&it| columns.count_in(it) > 0);
+        let found = in_use.map(|&it| within(columns.rows_in(it))).find(|rows| rows.count() > 0);
+        Some(found.unwrap_or_else(|| Cow::Owned(RowMask::excluding(columns.entities.len()))))
     }
 }
 

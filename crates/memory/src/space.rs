@@ -40,18 +40,13 @@ pub fn vectors_in(world: &World, space: Space) -> usize {
     world.resource::<Columns>().count_in(space)
 }
 
-/// The earliest memory that has a vector in `space`.
-pub fn first_in(world: &World, space: Space) -> Option<Entity> {
-    world.resource::<Columns>().first_in(space)
-}
-
 /// A memory's vector, in whatever space.
 pub fn vector_of(world: &World, memory: Entity) -> Option<&[f32]> {
     world.resource::<Columns>().vector_of(memory)
 }
 
-/// Gives a memory a vector in place of any that it had. Its content is a [`Vector`] and an
-/// [`EmbeddedBy`].
+/// Gives a memory a vector in place of any that it had. Its content is an [`EmbeddedBy`], and a
+/// [`Vector`] unless that stays the same.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reembed {
     /// The memory.

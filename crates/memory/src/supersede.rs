@@ -47,6 +47,29 @@ impl Input for Supersede {
     }
 }
 
+/// Makes a superseded memory current again. The one that replaced it stays as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reinstate {
+    /// The memory.
+    pub id: Id,
+}
+
+impl Input for Reinstate {
+    const KIND: &'static str = "memory.reinstate/1";
+
+    fn check(&self, world: &World, _: &Context) -> Result<(), InputError> {
+        self.id.require::<Deposited>(world, "memory")
+    }
+
+    fn apply(&self, world: &mut World, _: &Context) {
+        if let Some(memory) = self.id.entity(world) {
+            world.entity_mut(memory).remove::<Superseded>();
+        }
+    }
+}
+
 pub(crate) fn register(app: &mut App) {
-    app.add_input::<Supersede>().persist::<Superseded>("memory.superseded", 1);
+    app.add_input::<Supersede>()
+        .add_input::<Reinstate>()
+        .persist::<Superseded>("memory.superseded", 1);
 }

@@ -209,6 +209,10 @@ impl Runtime {
         self.call(py, |runtime| Ok(runtime.pin(id(memory)?, floor)?))
     }
 
+    fn restore(&self, py: Python, memory: &str) -> Result<()> {
+        self.call(py, |runtime| Ok(runtime.restore(id(memory)?)?))
+    }
+
     fn set_gist(&self, py: Python, memory: &str, text: &str) -> Result<()> {
         self.call(py, |runtime| Ok(runtime.set_gist(id(memory)?, text)?))
     }

@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 
 use cortexel::{
-    Embedder, Envelope, Id, NewMemory, Runtime, Severity,
+    Embedder, Envelope, Filter, Id, NewMemory, Runtime, Severity,
     memory::{EmbeddedBy, Reembed, Vector},
 };
 
@@ -40,6 +40,13 @@ fn a_vector_query_keeps_to_callers_vectors_once_there_is_one() {
     assert_eq!(found(&runtime, &hashed("low fog")), [own]);
     assert_eq!(runtime.query("fog", 5).unwrap().len(), 2);
 
+    let elsewhere = Filter { tags: vec!["fx".into()], ..Filter::default() };
+    let mut tagged = NewMemory::new("low fog again").embedding(hashed("low fog again"));
+    tagged.record.tags.push("fx".into());
+    let tagged = runtime.deposit(tagged).unwrap();
+    assert_eq!(runtime.query_where(&hashed("fog")[..], 5, &elsewhere).unwrap()[0].id, tagged);
+    runtime.forget(tagged).unwrap();
+
     runtime.configure([("embedder", "hash")]).unwrap();
     assert_eq!(census(&runtime), [1, 1, 0]);
     runtime.forget(own).unwrap();
@@ -54,6 +61,7 @@ fn words_alone_are_kept_among_vectors_of_another_length() {
     let note = runtime.remember(["deliver in ACEScg".into()]).unwrap()[0];
     let newer = runtime.update(note, "deliver in ACES 2").unwrap();
     assert_eq!(runtime.query("deliver", 5).unwrap()[0].id, newer);
+    let own = runtime.update(own, "higher fog").unwrap();
     assert_eq!(found(&runtime, &[1.0, 1.0]), [own]);
 
     let (folder, copy) = (tempfile::tempdir().unwrap(), Runtime::in_memory().unwrap());
@@ -102,10 +110,32 @@ fn embedding_anew_resumes_and_outlasts_the_cache() {
 
 #[test]
 fn hashed_vectors_of_format_1_are_known_for_what_they_are() {
-    let runtime = Runtime::builder().set("memory.auto_sleep", false).in_memory().unwrap();
-    runtime.load_stage(in_repository("tests/data/format-1/world.usda")).unwrap();
-    let before = found(&runtime, &hashed("fog")).len();
-    runtime.deposit("low fog").unwrap();
-    assert_eq!(found(&runtime, &hashed("fog")).len(), before + 1);
-    assert_eq!(census(&runtime)[1..], [0, 0]);
+    let (fixture, folder) = (in_repository("tests/data/format-1"), tempfile::tempdir().unwrap());
+    std::fs::copy(fixture.join("store.db"), folder.path().join("store.db")).unwrap();
+    assert!(Runtime::builder().doctor(folder.path()).unwrap().worst() < Severity::Error);
+    let [staged, replayed] = [(); 2].map(|()| Runtime::builder().wake(false).in_memory().unwrap());
+    staged.load_stage(fixture.join("world.usda")).unwrap();
+    replayed.replay(&[folder.path()], &Default::default()).unwrap();
+
+    for runtime in [staged, replayed, Runtime::open(folder.path()).unwrap()] {
+        let all = runtime.memory_count().unwrap() as usize;
+        assert_eq!(census(&runtime), [all, 0, 0]);
+        let own = runtime.deposit(NewMemory::new("high fog").embedding([0.5; 384])).unwrap();
+        assert_eq!(found(&runtime, &[0.5; 384]), [own]);
+    }
+}
+
+#[test]
+fn a_text_that_was_edited_in_its_layer_is_embedded_anew() {
+    let (runtime, folder) = (Runtime::in_memory().unwrap(), tempfile::tempdir().unwrap());
+    let [edited, kept] = ["low fog", "rim light"].map(|text| runtime.deposit(text).unwrap());
+    [edited, kept].into_iter().for_each(|id| relabel(&runtime, id));
+    runtime.export(folder.path().join("world.usda"), true).unwrap();
+    let layer = folder.path().join("world.layers/cortex_working.usda");
+    let text = std::fs::read_to_string(&layer).unwrap();
+    std::fs::write(&layer, text.replace("low fog", "high sun")).unwrap();
+
+    let copy = Runtime::in_memory().unwrap();
+    copy.load_stage(folder.path().join("world.usda")).unwrap();
+    assert_eq!((census(&copy), found(&copy, &hashed("sun"))), ([1, 0, 1], vec![edited]));
 }

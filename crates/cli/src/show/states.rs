@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt::Display};
 use console::{measure_text_width, style};
 use cortexel::{
     State,
-    cognition::{Change, Facet},
+    cognition::{Change, Facet, Outlook},
     report::{Levels, Moment, Report},
 };
 
@@ -42,6 +42,7 @@ pub fn states(page: &mut Page, report: &Report, limit: usize, is_narrow: bool) {
         moments(page, &timeline.moments[earlier..], is_narrow);
         let when = if timeline.moments.is_empty() { "Unchanged" } else { "At the end" };
         page.whole_line(format!("  {when}: {}", levels(&timeline.state)));
+        outlook(&timeline.state).into_iter().for_each(|it| page.whole_line(format!("  {it}")));
     }
 }
 
@@ -79,6 +80,10 @@ fn moments(page: &mut Page, moments: &[Moment], is_narrow: bool) {
             }
             time.clear();
         }
+        if let Some(risk) = moment.warning {
+            let warning = format!("forecast {:.0}% risk of red within 5 exchanges", 100.0 * risk);
+            page.whole_line(format!("  {time:5}  {}", style(warning).yellow()));
+        }
     }
 }
 
@@ -103,4 +108,14 @@ fn levels(state: &State) -> String {
     format!(
         "momentum {momentum}, burnout {burnout}, energy {energy}, burst {burst}, load {load:.2}"
     )
+}
+
+/// The furthest forecast, if there is one.
+pub fn outlook(state: &State) -> Option<String> {
+    let (ahead, Outlook { momentum, burnout, energy, burst, red_risk }) =
+        state.forecast.last_key_value()?;
+    Some(format!(
+        "Forecast, {ahead} ahead: momentum {momentum}, burnout {burnout}, energy {energy}, burst {burst}, risk of red {:.0}%",
+        100.0 * red_risk
+    ))
 }

@@ -179,11 +179,14 @@ pub fn status(path: &Path, status: &Status, store: Option<&StoreStatus>) -> Stri
 }
 
 /// Every setting, or those that differ from `before`.
-pub fn settings(settings: &Settings, before: Option<&Settings>) -> String {
+pub fn settings(settings: &Settings, before: Option<&Settings>, embedded: u64) -> String {
     let shown = settings
         .iter()
         .filter(|&(key, value)| before.is_none_or(|before| before.get(key) != Some(value)));
-    let text: String = shown.map(|(key, value)| format!("{key} = {value}\n")).collect();
+    let mut text: String = shown.map(|(key, value)| format!("{key} = {value}\n")).collect();
+    if embedded > 0 {
+        text += &format!("Embedded {}.\n", counted(embedded, "memory"));
+    }
     if text.is_empty() { "Nothing changed.\n".to_owned() } else { text }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use bevy_ecs::prelude::*;
 use cortexel_core::{Id, Stored};
 use cortexel_import::{Place, SourceError};
-use cortexel_memory::{Gist, Memory, Utility, Vector, in_deposit_order};
+use cortexel_memory::{EmbeddedBy, Gist, Memory, Utility, Vector, in_deposit_order};
 use cortexel_usd::read_stage;
 use foldhash::HashMap;
 
@@ -14,7 +14,7 @@ use super::{
     incoming::{Incoming, Life},
     memories::Batch,
 };
-use crate::{Embedder, Result, Runtime};
+use crate::{Result, Runtime};
 
 pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, ImportReport)> {
     let theirs = Runtime::builder().wake(false).in_memory()?;
@@ -47,7 +47,7 @@ fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {
     // What their embedder made, ours makes again from the text.
     let mut vectors: HashMap<Id, Vec<f64>> = HashMap::default();
     Vector::each(world, &mut |id, vector| {
-        if id.entity(world).and_then(|memory| Embedder::of_memory(world, memory)).is_none() {
+        if id.get::<EmbeddedBy>(world).is_none() {
             vectors.insert(id, vector.values().iter().map(|&value| value.into()).collect());
         }
     });

@@ -112,8 +112,8 @@ impl Batch {
         }
         if !model.is_embedder {
             report.notes.push(format!(
-                "This store is searched by vectors of {} values from another model, so each \
-                 new memory needs one. For `remember`, import into a new store with --reembed.",
+                "This store is searched by vectors of {} values from another model, and one \
+                 that `remember` adds is found by its words alone. --reembed avoids that.",
                 model.dimension
             ));
         }

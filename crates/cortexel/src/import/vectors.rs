@@ -4,14 +4,11 @@ use std::cmp::Reverse;
 
 use bevy_ecs::world::World;
 use cortexel_index::MAX_DIMENSION;
-use cortexel_memory::{Space, Vector};
+use cortexel_memory::{Space, Vector, vectors_in};
 use foldhash::HashMap;
 
 use super::incoming::Incoming;
-use crate::{
-    Embedder, Error, Result,
-    embedder::{has_own_vectors, words},
-};
+use crate::{Embedder, Error, Result, embedder::words};
 
 /// What becomes of a source's vectors. One that search does not use is kept in
 /// [`Details::original_vector`](cortexel_memory::Details::original_vector).
@@ -39,7 +36,10 @@ impl Model {
     /// That of the world's vectors; the embedder if it has none.
     pub fn of(world: &World) -> Self {
         let dimension = cortexel_memory::dimension(world).unwrap_or(Embedder::DIMENSION);
-        Self { dimension, is_embedder: dimension == Embedder::DIMENSION && !has_own_vectors(world) }
+        Self {
+            dimension,
+            is_embedder: dimension == Embedder::DIMENSION && vectors_in(world, None) == 0,
+        }
     }
 
     /// The one that the world has once it has taken `memories`.

@@ -1,7 +1,11 @@
 //! The operations on the person's state. Comments on fields are what a model reads in the schemas.
 
+use std::collections::BTreeMap;
+
 use bevy_ecs::world::World;
-use cortexel_cognition::{Burnout, Burst, CognitionSettings, Energy, Expert, Momentum, State};
+use cortexel_cognition::{
+    Burnout, Burst, CognitionSettings, Energy, Expert, Momentum, Outlook, State,
+};
 use cortexel_core::{Session, SessionInfo, Time, Work};
 use cortexel_memory::Census;
 use schemars::JsonSchema;
@@ -34,6 +38,9 @@ pub fn advice(state: &State) -> Option<&'static str> {
         _ if state.burnout == Burnout::Red => {
             "Time to stop. Make no further changes. Say in two lines where things stand and what to try first later, and suggest a real break."
         }
+        _ if state.forecast.values().any(Outlook::is_a_warning) => {
+            "On this course they are likely to hit their limit within five exchanges. Finish the step in hand, start nothing new, and suggest a break now."
+        }
         _ if state.burnout == Burnout::Orange => {
             "Strain is building. Finish the step in hand, start nothing new, and suggest a short break."
         }
@@ -63,10 +70,14 @@ impl Runtime {
     /// The [`advice`] for a session given to [`observe`](Self::observe), or else for the person in
     /// transcripts. A state from before a break says nothing of now, and gives none.
     pub fn coach(&self, session: Option<&str>) -> Result<Option<&'static str>> {
+        Ok(self.present_state(session)?.as_ref().and_then(advice))
+    }
+
+    fn present_state(&self, session: Option<&str>) -> Result<Option<State>> {
         self.read(|world| {
             let named = session.and_then(|name| State::of_stream(world, Self::session_id(name)));
-            let state = named.or_else(|| State::of_stream(world, person()))?;
-            advice(&state).filter(|_| is_recent(world, state.time, self.now()))
+            let state = named.or_else(|| State::of_stream(world, person()));
+            state.filter(|state| is_recent(world, state.time, self.now()))
         })
     }
 }
@@ -83,12 +94,17 @@ struct Coached {
     status: &'static str,
     /// The advice. It rests on an estimate, so the person's own word comes first.
     coach_block: &'static str,
+    /// The likeliest state 1 and 5 exchanges ahead, once there have been three.
+    forecast: BTreeMap<String, Outlook>,
 }
 
 fn coach(runtime: &Runtime, _: &Caller, coach: Coach) -> Result<Coached> {
+    let state = runtime.present_state(coach.session_id.as_deref())?;
+    let outlooks = state.iter().flat_map(|state| &state.forecast);
     Ok(Coached {
         status: "ok",
-        coach_block: runtime.coach(coach.session_id.as_deref())?.unwrap_or_default(),
+        coach_block: state.as_ref().and_then(advice).unwrap_or_default(),
+        forecast: outlooks.map(|(ahead, &outlook)| (ahead.to_string(), outlook)).collect(),
     })
 }
 

@@ -1,6 +1,6 @@
 //! The operations on memories. Comments on fields are what a model reads in the schemas.
 
-use std::collections::BTreeMap;
+use std::{borrow::Borrow, collections::BTreeMap};
 
 use cortexel_core::{Id, InputError};
 use cortexel_memory::{Deposited, Filter, Hit, Memory, MemoryKind, Record};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Caller, Effect, Operation};
-use crate::{NewMemory, Result, Runtime, within_budget};
+use crate::{Error, NewMemory, Result, Runtime, recall::fitting};
 
 /// Harlo's domains are kept as tags that start with this.
 const DOMAIN: &str = "domain:";
@@ -51,15 +51,21 @@ pub(super) fn operations() -> [Operation; 5] {
     ]
 }
 
+fn element(memory: &Memory) -> String {
+    let text = memory.payload.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let day = memory.created.timestamp().strftime("%Y-%m-%d");
+    format!("<memory id=\"{}\" date=\"{day}\">{text}</memory>\n", memory.id)
+}
+
 /// Memories as a block for a prompt, in which their text cannot pass for markup.
 pub fn for_a_prompt<'a>(memories: impl IntoIterator<Item = &'a Memory>) -> String {
-    let line = |memory: &Memory| {
-        let text = memory.payload.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let day = memory.created.timestamp().strftime("%Y-%m-%d");
-        format!("<memory id=\"{}\" date=\"{day}\">{text}</memory>\n", memory.id)
-    };
-    let lines: String = memories.into_iter().map(line).collect();
+    let lines: String = memories.into_iter().map(element).collect();
     if lines.is_empty() { lines } else { format!("<memories>\n{lines}</memories>") }
+}
+
+/// Like [`within_budget`](crate::within_budget), counting each as [`for_a_prompt`] writes it.
+pub fn fitting_a_prompt<T: Borrow<Memory>>(memories: Vec<T>, tokens: usize) -> Vec<T> {
+    fitting(memories, tokens, |memory| element(memory.borrow()).into())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -93,20 +99,38 @@ struct Stored {
     injection_trace_id: Option<Id>,
 }
 
+/// The scope of a memory that the caller may change: a global one, or one of their project.
+fn scope_in_reach(runtime: &Runtime, caller: &Caller, id: Id) -> Result<Option<String>> {
+    let scope = runtime.get(id)?.ok_or(InputError::Unknown { what: "memory", id })?.record.scope;
+    let refusal = || format!("{id} belongs to another project, and can be changed only from there");
+    caller.scopes().contains(&scope).then_some(scope).ok_or_else(|| Error::Invalid(refusal()))
+}
+
 fn store(runtime: &Runtime, caller: &Caller, store: Store) -> Result<Stored> {
     let domain = store.domain.filter(|it| it != GENERAL).map(|it| format!("{DOMAIN}{it}"));
     // A desktop client starts its servers in the root folder, which is no project.
     let is_global = store.global || caller.project.parent().is_none();
+    // Whoever saw the outdated memory must see the one that replaces it.
+    let scope = match store.supersedes.map(|id| scope_in_reach(runtime, caller, id)).transpose()? {
+        _ if is_global => None,
+        None => Some(caller.project.display().to_string()),
+        Some(Some(scope)) => Some(scope),
+        Some(None) => {
+            let advice = "that memory is global, so the one that replaces it needs `global: true`";
+            return Err(Error::Invalid(advice.into()));
+        }
+    };
+    let redacted = |text: &str| cortexel_transcript::redact(text).0.into_owned();
     let record = Record {
-        payload: cortexel_transcript::redact(&store.message).0.into_owned(),
+        payload: redacted(&store.message),
         kind: store.kind,
-        tags: store.tags.into_iter().flatten().chain(domain).collect(),
-        scope: (!is_global).then(|| caller.project.display().to_string()),
+        tags: store.tags.into_iter().flatten().chain(domain).map(|tag| redacted(&tag)).collect(),
+        scope,
         source: Some("ai".into()),
         ..Record::default()
     };
     let injection = store.injection_state.map(|state| Record {
-        payload: format!("Injection state: {}", Value::Object(state)),
+        payload: redacted(&format!("Injection state: {}", Value::Object(state))),
         kind: MemoryKind::Context,
         ..record.clone()
     });
@@ -192,17 +216,21 @@ struct Recalled {
     /// How well the best one matches, from 0 to 1.
     confidence: f64,
     trace_count: usize,
+    /// How many matches did not fit; a larger `budget` shows them.
+    left_out: usize,
 }
 
 fn recall(runtime: &Runtime, caller: &Caller, recall: Recall) -> Result<Recalled> {
     let limit = if matches!(recall.depth, Depth::Deep) { 15 } else { 5 };
     let hits = search(runtime, caller, &recall.query, limit, recall.everywhere)?;
-    let hits = within_budget(hits, recall.budget.unwrap_or(DEFAULT_BUDGET));
+    let found = hits.len();
+    let hits = fitting_a_prompt(hits, recall.budget.unwrap_or(DEFAULT_BUDGET));
     Ok(Recalled {
         status: "ok",
         context: for_a_prompt(hits.iter().map(|hit| &hit.memory)),
         confidence: hits.first().map_or(0.0, |best| best.relevance),
         trace_count: hits.len(),
+        left_out: found - hits.len(),
         traces: hits.into_iter().map(trace).collect(),
     })
 }
@@ -247,7 +275,8 @@ struct Done {
     status: &'static str,
 }
 
-fn forget(runtime: &Runtime, _: &Caller, Forget { trace_id, undo }: Forget) -> Result<Done> {
+fn forget(runtime: &Runtime, caller: &Caller, Forget { trace_id, undo }: Forget) -> Result<Done> {
+    scope_in_reach(runtime, caller, trace_id)?;
     runtime.set_hidden(trace_id, !undo)?;
     Ok(Done { status: if undo { "restored" } else { "hidden" } })
 }

@@ -10,7 +10,10 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-pub use self::{coach::advice, memory::for_a_prompt};
+pub use self::{
+    coach::advice,
+    memory::{fitting_a_prompt, for_a_prompt},
+};
 use crate::{Error, Result, Runtime};
 
 /// Who asks.

@@ -89,6 +89,9 @@ impl Runtime {
             let silent = transcripts.last_added.map(|last| last.plus(idle));
             self.fade_until(options.until.or(silent.filter(|&silent| silent <= self.now())))?;
         }
+        if !recordings.is_empty() {
+            self.shared.label_hashed_vectors()?;
+        }
         self.shared.consolidate();
         played.skipped.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         Ok(played)

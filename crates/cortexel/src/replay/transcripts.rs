@@ -303,6 +303,8 @@ impl Feed for Transcripts<'_> {
         let events = &reading.events[self.fed..][..count];
         let (pool, embedder, mut ahead) =
             (runtime.pool()?, runtime.embedder()?, std::mem::take(&mut self.ahead));
+        // A missing model is no fault of a line, and must not pass for one.
+        embedder.model()?;
         if ahead.digests.len() < count {
             pool.install(|| ahead.fill(reading, self.fed, embedder));
         }

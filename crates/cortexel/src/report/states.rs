@@ -4,7 +4,8 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use bevy_ecs::world::World;
 use cortexel_cognition::{
-    Burnout, Change, Energy, Momentum, Prompt, State, Stream, streams, timeline,
+    Burnout, Change, Energy, Momentum, Outlook, Prompt, State, Stream, begins_warning, streams,
+    timeline,
 };
 use cortexel_core::{Id, SessionInfo, Time};
 use serde::Serialize;
@@ -20,11 +21,11 @@ pub struct Timeline {
     pub session: String,
     /// Its state now.
     pub state: State,
-    /// Every observation at which it changed.
+    /// Every observation at which it changed, or a warning began.
     pub moments: Vec<Moment>,
 }
 
-/// An observation at which a state changed.
+/// An observation at which a state changed, or a warning began.
 #[derive(Clone, Debug, Serialize)]
 pub struct Moment {
     /// When.
@@ -33,6 +34,10 @@ pub struct Moment {
     pub prompt: Option<String>,
     /// What changed, with the rule and values behind each change.
     pub changes: Vec<Change>,
+    /// What was expected 1 and 5 exchanges ahead.
+    pub forecast: BTreeMap<usize, Outlook>,
+    /// The risk of RED within five exchanges, if a warning began here.
+    pub warning: Option<f64>,
 }
 
 /// How many streams are at each level. A level with none is left out.
@@ -71,6 +76,10 @@ pub(super) fn timelines(world: &World, limit: usize) -> Top<Timeline> {
             time: state.time,
             prompt: state.id.get::<Prompt>(world).map(|prompt| prompt.text.clone()),
             changes: state.changes,
+            warning: state.forecast.values().last().map(|it| it.red_risk).filter(|_| {
+                state.id.entity(world).is_some_and(|it| begins_warning(world, world.entity(it)))
+            }),
+            forecast: state.forecast,
         };
         let session =
             stream.get::<Stream>(world)?.session.and_then(|id| id.get::<SessionInfo>(world));

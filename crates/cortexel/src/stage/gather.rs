@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use cortexel_cognition::{Observation, OfStream};
 use cortexel_core::{ActsFor, AgentInfo, Descriptions, Id, Part, Time};
 use cortexel_memory::{
-    Citation, ColdSince, Deposited, MemoryState, Record, Sourced, Utility, Vector,
+    Citation, ColdSince, Deposited, EmbeddedBy, MemoryState, Record, Sourced, Utility, Vector,
 };
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
@@ -17,9 +17,17 @@ use super::{
 };
 use crate::{Error, Result};
 
-/// The kinds of entity that tell of a person's work.
-const PERSONAL_KINDS: &[&str] =
-    &["agent", "session", "tool_call", "model_call", "interrupt", "stream", OBSERVATION];
+/// The kinds of entity that tell of a person's work, or were learnt from it.
+const PERSONAL_KINDS: &[&str] = &[
+    "agent",
+    "session",
+    "tool_call",
+    "model_call",
+    "interrupt",
+    "stream",
+    OBSERVATION,
+    "forecaster",
+];
 
 /// One entity.
 pub(super) struct Copied {
@@ -35,6 +43,8 @@ pub(super) struct Copied {
     /// Each of its values: the term, and where its bytes are.
     pub parts: Vec<(usize, Range<usize>)>,
     pub vector: Option<Range<usize>>,
+    /// For a vector that an embedder made, the [`digest`] of its text.
+    pub embedded_from: Option<String>,
 }
 
 /// Some of a world.
@@ -142,6 +152,8 @@ impl Gathered {
                 let start = self.floats.len();
                 self.floats.extend_from_slice(vector.values());
                 self.entities[slot].vector = Some(start..self.floats.len());
+                let record = id.get::<EmbeddedBy>(world).and(id.get::<Record>(world));
+                self.entities[slot].embedded_from = record.map(|it| digest(&it.payload));
             }
         });
     }
@@ -153,6 +165,11 @@ impl Gathered {
         let json = part.and_then(|part| description.to_value(part.as_ref()));
         json.map_err(|error| Error::Invalid(format!("{}: {error}", description.name)))
     }
+}
+
+/// Lets a reader see that a text was edited after it was embedded.
+pub(super) fn digest(text: &str) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
 }
 
 /// A replay that stops before a memory was forgotten has it without its text. A stage allows that
@@ -178,7 +195,8 @@ fn placed(id: Id, entity: EntityRef) -> Copied {
     };
     let kind = if deposited.is_some() { MEMORY } else { ENTITY };
     let order = (since, deposited.map_or(0, |it| it.ordinal));
-    Copied { id, kind, place, order, sample: None, is_cold, parts: Vec::new(), vector: None }
+    let (sample, parts, vector, embedded_from) = Default::default();
+    Copied { id, kind, place, order, sample, is_cold, parts, vector, embedded_from }
 }
 
 /// What an agent did is in the layer of its name.

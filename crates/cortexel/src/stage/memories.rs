@@ -8,9 +8,13 @@ use rayon::prelude::*;
 
 use super::{
     entity::{Loaded, entity, fault, id_of},
+    gather::digest,
     vocabulary::Vocabulary,
 };
-use crate::Embedder;
+use crate::{
+    Embedder,
+    embedder::{hash_of, words},
+};
 
 /// Leaves room to count on, in any language's integers.
 pub(super) const MAX_ORDINAL: u64 = 1 << 53;
@@ -126,7 +130,10 @@ impl Reader<'_> {
             Record::check_text(&gist.text).map_err(|error| unfit(&prim, "gist:text", error))?;
         }
         let (vector, maker) = vector.unzip();
-        loaded.content.extend(maker.flatten().map(|maker| Box::new(maker) as _));
+        let details = loaded.content.iter().find_map(|part| part.downcast_ref());
+        let maker =
+            maker.flatten().or_else(|| hash_of(words(record?, details), vector.as_ref()?.values()));
+        loaded.content.extend(maker.map(|maker| Box::new(maker) as _));
         let dimension = vector.as_ref().map(|vector| vector.values().len() as u64);
         loaded.content.extend(vector.map(|vector| Box::new(vector) as _));
 
@@ -195,12 +202,13 @@ impl Reader<'_> {
         let values = values.ok_or_else(|| wrong("must be of the type float[]".to_owned()))?;
         let vector = Vector::new(values).map_err(|error| wrong(format!("is wrong: {error}")))?;
         // A vector that we made of the old text follows the new; a caller's own cannot.
-        let old = prim.attribute("payload").into_iter().flat_map(|it| &it.overridden);
-        let is_stale = old.filter_map(Value::as_str).any(|old| {
-            let old = restore_nul(old.to_owned());
-            let is_hash = || Embedder::Hash.embed(&old).is_ok_and(|ours| ours == vector);
-            old != text && (maker.is_some() || is_hash())
-        });
+        let is_stale = if maker.is_some() {
+            holder.and_then(|it| it.value("embeddedFrom")?.as_str()) != Some(&digest(text))
+        } else {
+            let old = prim.attribute("payload").into_iter().flat_map(|it| &it.overridden);
+            let mut old = old.filter_map(Value::as_str).map(|old| restore_nul(old.to_owned()));
+            old.any(|old| old != text && hash_of(&old, vector.values()).is_some())
+        };
         if is_stale { embedded() } else { Ok((vector, maker)) }
     }
 }

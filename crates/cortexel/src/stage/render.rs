@@ -97,6 +97,9 @@ impl Renderer<'_> {
         self.in_pieces(&layer.entities, 1, sink, |usda, memory| {
             usda.open_prim("def CortexelVector", &format!("Memory_{}", memory.id), NO_METADATA);
             usda.floats("vector", &self.gathered.floats[memory.vector.clone().unwrap_or_default()]);
+            if let Some(digest) = memory.embedded_from.clone() {
+                usda.attribute(Type::String, "embeddedFrom", &Value::Text(digest));
+            }
             usda.close();
             Ok(())
         })?;

@@ -68,6 +68,8 @@ impl Builder {
         let doc = "The vector of the memory of the same name.";
         self.class("CortexelVector", "CortexelTyped", "concreteTyped", doc);
         self.vector();
+        let doc = "A digest of the text that was embedded. Another text is embedded anew.";
+        self.usda.declare(Type::String, false, "embeddedFrom", None, &documented(doc));
         self.usda.close();
     }
 

@@ -32,6 +32,7 @@ const SHORT_NAMES: &[(&str, &str)] = &[
     ("memory:", ""),
     ("observation:time", "time"),
     ("observation:state:", ""),
+    ("observation:forecast:", "forecast:"),
 ];
 
 /// Which prims a type's attributes are on.

@@ -217,6 +217,16 @@ impl Shared {
         }
     }
 
+    /// Takes over a store that an earlier release or other plugins wrote. The rules come last, so
+    /// that a crash only repeats the work.
+    pub(crate) fn upgrade(&self) -> Result<()> {
+        let Some(store) = &self.store else { return Ok(()) };
+        if store.lookout.lock().state()?.rules == 1 && store.is_writable()? {
+            self.label_hashed_vectors()?;
+        }
+        store.adopt_rules()
+    }
+
     /// Finishes what a crash interrupted.
     pub(crate) fn resume(&self) -> Result<()> {
         let Some(store) = &self.store else { return Ok(()) };

@@ -9,7 +9,7 @@ use cortexel_store::{Access, CacheHealth, Database, FORMAT, Folder, StoreError};
 use serde::Serialize;
 
 use super::{
-    beyond,
+    RULES, beyond,
     codec::Vocabulary,
     load::{Contents, Loader},
 };
@@ -118,7 +118,11 @@ impl Diagnosis {
         let severity = if is_foreign { Warning } else { Grave };
         let differs = (hash != other)
             .then(|| (severity, format!("the journal gives {other}, but the snapshot {hash}")));
-        self.expect("replay", differs, format!("the journal replays to the live hash {hash}"));
+        if state.rules < RULES {
+            self.note("replay", Severity::Ok, "not compared, since an earlier release wrote it");
+        } else {
+            self.expect("replay", differs, format!("the journal replays to the live hash {hash}"));
+        }
 
         let world = live.world();
         // Only an import can bring a memory that never had any.

@@ -36,7 +36,7 @@ use crate::{Error, Result, builder::Blueprint};
 
 /// Raised whenever the same inputs would give another world. A store that an earlier release
 /// wrote then goes on from a new snapshot, and that release can only read it.
-const RULES: u64 = 1;
+const RULES: u64 = 2;
 
 /// Whether an input is one of ours, whose `check` lets nothing through that JSON cannot hold.
 fn is_built_in(kind: &str) -> bool {
@@ -139,7 +139,9 @@ impl Store {
             segments: segments.into(),
             upkeep: checkpoint::Upkeep::new(head),
         };
-        store.adopt_rules()?;
+        if head == 0 {
+            store.adopt_rules()?;
+        }
         Ok(store)
     }
 

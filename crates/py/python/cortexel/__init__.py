@@ -16,8 +16,9 @@ from cortexel.errors import (
     StoreError,
     WrongTypeError,
 )
-from cortexel.results import SleepReport, State
+from cortexel.results import Outlook, SleepReport, State
 from cortexel.runtime import Runtime
+from cortexel.what_if import Row, Sweep, diff, sweep
 
 __version__ = VERSION
 
@@ -27,10 +28,15 @@ __all__ = [
     "InvalidInputError",
     "ManualClock",
     "Memory",
+    "Outlook",
     "ProtectedQuotaExceededError",
+    "Row",
     "Runtime",
     "SleepReport",
     "State",
     "StoreError",
+    "Sweep",
     "WrongTypeError",
+    "diff",
+    "sweep",
 ]

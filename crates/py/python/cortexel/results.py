@@ -16,11 +16,23 @@ class SleepReport:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """The likeliest state some exchanges ahead, and the chance of RED at any until then."""
+
+    momentum: str
+    burnout: str
+    energy: str
+    burst: str
+    red_risk: float
+
+
+@dataclass(frozen=True)
 class State:
     """A person's estimated state after one exchange. Levels are lower-case names.
 
     `signals` holds the values that were used, given or measured, and `changes` says what moved
-    and why. The states are estimates from activity, not a diagnosis.
+    and why. `forecast` has an `Outlook` under 1 and 5 from the third exchange on. The states are
+    estimates from activity, not a diagnosis.
     """
 
     id: str
@@ -45,3 +57,9 @@ class State:
     budget: str
     signals: dict[str, Any]
     changes: list[dict[str, Any]]
+    forecast: dict[int, Outlook]
+
+    @classmethod
+    def _of(cls, fields: dict[str, Any]) -> "State":
+        forecast = {int(ahead): Outlook(**it) for ahead, it in fields.pop("forecast").items()}
+        return cls(**fields, forecast=forecast)

@@ -209,6 +209,11 @@ class Runtime:
         self.pin(id, 0.0)
 
     @checked
+    def restore(self, id: str) -> None:
+        """Bring a hidden or superseded memory back to recall."""
+        self._native.restore(id)
+
+    @checked
     def set_gist(self, id: str, text: str) -> None:
         """Give a memory a short form of your own, which USD serves in place of an extract."""
         self._native.set_gist(id, text)
@@ -245,18 +250,18 @@ class Runtime:
         the rest are measured.
         """
         given = to_json(signals) if signals else None
-        return State(**_object(self._native.observe(session, text, given)))
+        return State._of(_object(self._native.observe(session, text, given)))
 
     @checked
     def state(self, session: str | None = None) -> State | None:
         """The present state of a session, or by default of the person in replayed transcripts."""
         fields = json.loads(self._native.state(session))
-        return None if fields is None else State(**fields)
+        return None if fields is None else State._of(fields)
 
     @checked
     def correct(self, session: str | None = None, **levels: str) -> State:
         """Say how the person really is, with `momentum`, `burnout` or `energy`."""
-        return State(**_object(self._native.correct(session, to_json(levels))))
+        return State._of(_object(self._native.correct(session, to_json(levels))))
 
     @checked
     def run(self, scene: Path, *, until: float | None = None) -> dict[str, Any]:
