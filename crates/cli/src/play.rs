@@ -58,6 +58,9 @@ pub struct Play {
     /// Change a setting; this wins over presets, scenes and recordings (repeatable)
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
     pub set: Vec<(String, Value)>,
+    /// Forecast with the XGBoost JSON model in this folder
+    #[arg(long, value_name = "DIR")]
+    pub forecast_model: Option<PathBuf>,
     /// Use at most this many threads [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZero<usize>>,
@@ -227,8 +230,15 @@ fn open(mut builder: Builder, play: &Play, store: &Store) -> Result<Runtime> {
     if play.check {
         builder = builder.check_invariants();
     }
-    Ok(match &store.0 {
+    if let Some(folder) = &play.forecast_model {
+        builder = builder.forecast_model(folder);
+    }
+    let runtime = match &store.0 {
         Some(path) => builder.open(path)?,
         None => builder.in_memory()?,
-    })
+    };
+    if let Some(warning) = runtime.forecast_warning() {
+        let _ = writeln!(io::stderr(), "warning: {}", show::printable(&warning));
+    }
+    Ok(runtime)
 }

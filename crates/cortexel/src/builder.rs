@@ -9,11 +9,14 @@ use std::{
 use bevy_app::{App, Plugins};
 use cortexel_cognition::InvariantCheck;
 use cortexel_core::{Configure, Engine, Envelope, Settings, Time};
+use cortexel_forecast::{InstallModel, Model};
 use cortexel_store::Access;
 use serde_json::Value;
 
 use crate::{
-    CortexelPlugins, Diagnosis, Embedder, ManualClock, Result, Runtime, preset,
+    CortexelPlugins, Diagnosis, Embedder, Error, ManualClock, Result, Runtime,
+    forecasting::{Unusable, load_model},
+    preset,
     recording::Recorder,
     runtime::{Driver, Shared},
     store::Store,
@@ -29,6 +32,7 @@ pub struct Builder {
     driver: Driver,
     record: Option<PathBuf>,
     exclusive: bool,
+    forecast_model: Option<PathBuf>,
 }
 
 /// Makes empty worlds with a runtime's plugins. A store needs more than one.
@@ -92,6 +96,15 @@ impl Builder {
         self
     }
 
+    /// Forecasts with the XGBoost JSON model in `folder`. A store installs it, unless it has
+    /// another installed model, which is an error. A missing or wrong model is not an error: it
+    /// leaves one [warning](Runtime::forecast_warning) and turns forecasts off, except that a
+    /// store, which others share, goes on as it was.
+    pub fn forecast_model(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.forecast_model = Some(folder.into());
+        self
+    }
+
     /// Checks the cognition invariants at every observation; see
     /// [`Report::invariants`](crate::report::Report::invariants).
     pub fn check_invariants(self) -> Self {
@@ -130,8 +143,32 @@ impl Builder {
         Diagnosis::of(path.as_ref(), &self.driver.blueprint)
     }
 
-    fn start(self, store: Option<(&Path, Access)>) -> Result<Runtime> {
-        let Self { preset, settings, driver, record, exclusive } = self;
+    /// Reads the model that was named, or arranges to do without it.
+    fn read_forecast_model(&mut self, has_store: bool) -> Option<Model> {
+        let folder = self.forecast_model.take()?;
+        let error = match load_model(&folder) {
+            Ok(model) => return Some(model),
+            Err(Error::Io { action, path, source }) => {
+                format!("cannot {action} {}: {source}", path.display())
+            }
+            Err(error) => format!("{}: {error}", folder.display()),
+        };
+        let effect = if has_store {
+            "the store keeps its own forecast model"
+        } else {
+            self.settings.insert("forecast.enabled".into(), false.into());
+            "forecasts are off"
+        };
+        let warning = Unusable(format!("{effect}: {error}"));
+        self.driver.blueprint.0.push(Arc::new(move |app| {
+            app.insert_resource(warning.clone());
+        }));
+        None
+    }
+
+    fn start(mut self, store: Option<(&Path, Access)>) -> Result<Runtime> {
+        let model = self.read_forecast_model(store.is_some());
+        let Self { preset, settings, driver, record, exclusive, .. } = self;
         let mut engine = driver.blueprint.build()?;
         let preset = preset.map(|name| preset::load(&name, Path::new("")));
         let mut chosen = preset.transpose()?.unwrap_or_default();
@@ -161,6 +198,32 @@ impl Builder {
             shared.write(|writer| writer.apply(opening()))?;
         }
         *shared.recorder.lock() = recorder;
+        model.map_or(Ok(()), |model| adopt(&shared, model))?;
         Runtime::start(shared)
+    }
+}
+
+/// Installs the model that was named on opening, but never over one that a store has learnt.
+fn adopt(shared: &Shared, model: Model) -> Result<()> {
+    let installed = Model::installed(shared.engine.read().world()).cloned();
+    match installed {
+        Some(installed) if installed == model => Ok(()),
+        Some(_) => Err(Error::Invalid(
+            "the store has another forecast model; replace it with `cortexel forecast install`"
+                .into(),
+        )),
+        None => shared.write(|writer| {
+            writer.apply(vec![Envelope::new(Time::default(), InstallModel(model))])
+        }),
+    }
+}
+
+impl Runtime {
+    /// Options for another runtime with this one's plugins, clock and limit on threads.
+    pub(crate) fn sibling(&self) -> Builder {
+        let Driver { blueprint, clock, threads, .. } = &self.shared.driver;
+        let (blueprint, clock) = (blueprint.clone(), clock.clone());
+        let driver = Driver { blueprint, clock, threads: *threads, never_wakes: true };
+        Builder { driver, ..Builder::default() }
     }
 }

@@ -26,6 +26,9 @@ pub enum Error {
     /// The embedder's model is missing or damaged.
     #[error(transparent)]
     Embed(#[from] cortexel_embed::EmbedError),
+    /// A forecast model is wrong, or cannot be trained.
+    #[error(transparent)]
+    Forecast(#[from] cortexel_forecast::ForecastError),
     /// A bad request for generated sessions.
     #[error(transparent)]
     Trajectory(#[from] cortexel_forecast::trajectory::TrajectoryError),

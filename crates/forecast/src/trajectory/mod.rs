@@ -25,6 +25,7 @@ mod tests;
 
 use std::collections::VecDeque;
 
+use bevy_ecs::world::World;
 use cortexel_cognition::Exchange;
 use cortexel_core::{Envelope, Id, OpenSession, SessionInfo, Time};
 
@@ -34,6 +35,14 @@ pub use self::{profile::Profile, random::Random, session::Trajectory};
 pub const EXCHANGE_SECONDS: f64 = 60.0;
 /// The most sessions of one [`Trajectories`]: about 10 million exchanges.
 pub const MAX_SESSIONS: u64 = 360_000;
+
+/// The project of every generated session.
+const PROJECT: &str = "(generated)";
+
+/// Whether a session of this world came from [`Trajectories`].
+pub fn is_generated(world: &World, session: Id) -> bool {
+    session.get::<SessionInfo>(world).is_some_and(|info| info.project == PROJECT)
+}
 
 /// Why sessions cannot be generated.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -96,7 +105,11 @@ impl Trajectories {
         let openings = self.sessions().enumerate().map(move |(number, session)| {
             let name = format!("{} {number}", session.profile.name());
             let open = OpenSession { id: session.id, agent: None };
-            Envelope::new(start, open).with(SessionInfo { name, ..Default::default() })
+            Envelope::new(start, open).with(SessionInfo {
+                name,
+                project: PROJECT.into(),
+                ..Default::default()
+            })
         });
         let mut waiting: VecDeque<_> = self.sessions().map(|session| (0, session)).collect();
         openings.chain(std::iter::from_fn(move || {
