@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use rayon::prelude::*;
 
 use crate::trees::Node;
-use crate::{Features, TrainOptions};
+use crate::{Boosting, Features};
 
 const BINS: usize = 256;
 /// About how many rows are read to place the bins.
@@ -79,7 +79,7 @@ impl Binned {
         rows: &[u32],
         gradients: &[[f32; 2]],
         sums: &mut [f32],
-        options: &TrainOptions,
+        options: &Boosting,
     ) -> Vec<Node> {
         let (mut rows, mut spare) = (rows.to_vec(), vec![0; rows.len()]);
         let histogram = self.histogram(&rows, gradients);

@@ -51,6 +51,6 @@ pub use head::{Head, Target};
 pub use install::{InstallModel, ResetModel};
 pub use model::Model;
 pub use plugin::{ForecastPlugin, ForecastSettings};
-pub use train::{MIN_EXAMPLES, TrainOptions};
+pub use train::{Boosting, MIN_EXAMPLES, TrainOptions};
 pub use trees::{MAX_DEPTH, MAX_NODES};
 pub use xgboost::MAX_FILE_BYTES;

@@ -9,13 +9,11 @@ use crate::{Example, ForecastError, Head, Model, Target};
 /// The fewest examples with a known outcome five exchanges later that a model is trained on.
 pub const MIN_EXAMPLES: usize = 100;
 
-/// How large a model to train. The defaults are those of the built-in model.
-#[derive(Clone, Debug, PartialEq)]
-pub struct TrainOptions {
-    /// Rounds of boosting for a level, from 1 to 1,000. A round has a tree for each of its values.
+/// How the trees of some heads are grown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Boosting {
+    /// From 1 to 1,000. A round has one tree for a risk, and one for each value of a level.
     pub rounds: usize,
-    /// Rounds for a risk, from 1 to 1,000, of one tree each.
-    pub risk_rounds: usize,
     /// The most splits from a root to a leaf, from 1 to 10.
     pub depth: usize,
     /// The share of each step that is taken, above 0 and up to 1; XGBoost's `eta`.
@@ -24,16 +22,27 @@ pub struct TrainOptions {
     pub least_gain: f32,
 }
 
+/// How large a model to train. The defaults are those of the built-in model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TrainOptions {
+    /// For momentum, burnout, energy and burst.
+    pub levels: Boosting,
+    /// For the risks of RED, which rest on rare events and must be calibrated.
+    pub risks: Boosting,
+}
+
 impl Default for TrainOptions {
     fn default() -> Self {
-        Self { rounds: 4, risk_rounds: 10, depth: 4, learning_rate: 0.9, least_gain: 20.0 }
+        Self {
+            levels: Boosting { rounds: 4, depth: 4, learning_rate: 0.9, least_gain: 20.0 },
+            risks: Boosting { rounds: 16, depth: 5, learning_rate: 0.5, least_gain: 8.0 },
+        }
     }
 }
 
-impl TrainOptions {
+impl Boosting {
     fn check(&self) -> Result<(), ForecastError> {
         require((1..=1000).contains(&self.rounds), "rounds", "from 1 to 1,000")?;
-        require((1..=1000).contains(&self.risk_rounds), "risk_rounds", "from 1 to 1,000")?;
         require((1..=10).contains(&self.depth), "depth", "from 1 to 10")?;
         let rate = self.learning_rate;
         require(rate > 0.0 && rate <= 1.0, "learning_rate", "above 0 and at most 1")?;
@@ -49,7 +58,8 @@ impl Model {
     /// Trains a model on the caller's rayon pool. The same examples in the same order give the
     /// same model, on any CPU and with any number of threads.
     pub fn train(examples: &[Example], options: &TrainOptions) -> Result<Self, ForecastError> {
-        options.check()?;
+        options.levels.check()?;
+        options.risks.check()?;
         let is_weight = |example: &Example| (0.0..=1e6).contains(&example.weight);
         require(examples.iter().all(is_weight), "an example's weight", "from 0 to 1,000,000")?;
         let examples: Vec<_> = examples.iter().filter(|it| it.weight > 0.0).collect();
@@ -68,15 +78,16 @@ fn boost(head: Head, examples: &[&Example], binned: &Binned, options: &TrainOpti
         |(row, example): (u32, &&Example)| Some((row, (head.label(example)?, example.weight)));
     let (rows, labels): (Vec<u32>, Vec<_>) = (0..).zip(examples).filter_map(known).unzip();
     // XGBoost doubles the hessian of a softmax, since the trees of a round all move at once.
-    let (objective, rounds, first_label, damping) = match head.target() {
-        Target::RedRisk => (Objective::Logistic, options.risk_rounds, 1, 1.0),
-        _ => (Objective::Classes, options.rounds, 0, 2.0),
+    let (objective, options, first_label, damping) = match head.target() {
+        Target::RedRisk => (Objective::Logistic, &options.risks, 1, 1.0),
+        _ => (Objective::Classes, &options.levels, 0, 2.0),
     };
     let outputs = head.target().outputs();
-    let mut sums = vec![vec![0.0; examples.len()]; outputs];
+    let base = if objective == Objective::Logistic { base_rate(&labels) } else { 0.0 };
+    let mut sums = vec![vec![objective.start(base); examples.len()]; outputs];
     let mut gradients = vec![vec![[0.0; 2]; examples.len()]; outputs];
     let (mut trees, mut chances) = (Vec::new(), vec![0.0; outputs]);
-    for _ in 0..rounds {
+    for _ in 0..options.rounds {
         for (&row, &(label, weight)) in rows.iter().zip(&labels) {
             chances.iter_mut().zip(&sums).for_each(|(chance, sums)| *chance = sums[row as usize]);
             objective.transform(&mut chances);
@@ -92,6 +103,15 @@ fn boost(head: Head, examples: &[&Example], binned: &Binned, options: &TrainOpti
         };
         trees.par_extend(sums.par_iter_mut().zip(&gradients).enumerate().map(grow));
     }
-    // A chance of a half is a sum of 0, and a softmax ignores what all its sums share.
-    Booster { objective, base_scores: vec![0.5; outputs], trees }
+    Booster { objective, base_scores: vec![base; outputs], trees }
+}
+
+/// The weighted share of RED, kept away from 0 and 1 for examples that have only one outcome.
+fn base_rate(labels: &[(u8, f32)]) -> f32 {
+    let (mut red, mut all) = (0.5, 1.0);
+    for &(label, weight) in labels {
+        red += f64::from(label) * f64::from(weight);
+        all += f64::from(weight);
+    }
+    (red / all).clamp(1e-4, 1.0 - 1e-4) as f32
 }

@@ -26,6 +26,11 @@ pub(crate) enum Objective {
 impl Objective {
     const ALL: [Self; 3] = [Self::Classes, Self::Ordinal, Self::Logistic];
 
+    /// The sum that a base score stands for.
+    pub fn start(self, base: f32) -> f32 {
+        if self == Self::Logistic { libm::logf(base / (1.0 - base)) } else { base }
+    }
+
     /// Turns a head's sums into what XGBoost would predict.
     pub fn transform(self, sums: &mut [f32]) {
         match self {

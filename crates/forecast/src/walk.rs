@@ -3,7 +3,7 @@
 //! Trees of like depth are walked side by side, so that the processor overlaps their loads. A leaf
 //! leads to itself, so a short path needs no test for its end.
 
-use crate::trees::{Booster, Node, Objective};
+use crate::trees::{Booster, Node};
 use crate::{Features, Head};
 
 /// How many trees are walked side by side.
@@ -52,8 +52,7 @@ impl Walker {
         let (mut start, mut trees) = (Sums::default(), Vec::new());
         for (head, booster) in boosters.iter().enumerate() {
             for (sum, &base) in start[head].iter_mut().zip(&booster.base_scores) {
-                let is_chance = booster.objective == Objective::Logistic;
-                *sum = if is_chance { libm::logf(base / (1.0 - base)) } else { base };
+                *sum = booster.objective.start(base);
             }
             trees.extend(booster.trees.iter().map(|tree| (tree.depth(), head, tree)));
         }

@@ -53,6 +53,12 @@ impl<'a> Window<'a> {
         self.readings.iter().map(|reading| signal(reading) / LENGTH as f64).sum()
     }
 
+    /// How far a signal has moved from one exchange to the next, on average.
+    pub fn movement(&self, signal: impl Fn(&Reading) -> f64) -> f64 {
+        let [now, before, earlier] = self.readings.map(signal);
+        (now - before).abs().midpoint((before - earlier).abs())
+    }
+
     /// Tasks finished in the last two exchanges.
     pub fn tasks_gained(&self) -> u32 {
         self.readings[0].tasks.saturating_sub(self.readings[LENGTH - 1].tasks)
