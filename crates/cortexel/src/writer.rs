@@ -6,7 +6,7 @@ use cortexel_core::{
 };
 use cortexel_memory::Consolidate;
 
-use crate::{Error, Result, recording::Recorder, runtime::Shared, store::Journal};
+use crate::{Error, Result, recording::Recorder, runtime::Shared, store::Journal, sweep::Tap};
 
 /// The sole right to change the world, for the length of one call.
 pub(crate) struct Writer<'a> {
@@ -61,12 +61,14 @@ impl Writer<'_> {
     /// Applies what the world accepts of `inputs`.
     pub fn offer(&mut self, inputs: Vec<Envelope>) -> Result<Refusals> {
         let inputs = self.keeping_the_stores_settings(inputs)?;
+        Tap::offered(self.engine.world_mut(), &inputs, false)?;
         self.tick(inputs, Engine::run)
     }
 
     /// Like `offer`, with no automatic sleep pass among them.
     pub fn offer_recorded(&mut self, inputs: Vec<Envelope>) -> Result<Refusals> {
         let inputs = self.keeping_the_stores_settings(inputs)?;
+        Tap::offered(self.engine.world_mut(), &inputs, true)?;
         self.tick(inputs, Engine::replay)
     }
 
@@ -104,6 +106,7 @@ impl Writer<'_> {
         if let Some(recorder) = self.recorder {
             recorder.append(self.engine.world(), &outcome.accepted)?;
         }
+        Tap::accepted(self.engine.world_mut(), &outcome.accepted)?;
         Ok(outcome.refused)
     }
 
