@@ -5,6 +5,7 @@ mod error;
 mod handle;
 mod memory;
 mod runtime;
+mod sweep;
 
 use std::ffi::OsString;
 
@@ -23,8 +24,12 @@ mod _native {
         main,
         memory::{Hit, Memory},
         runtime::{Clock, Runtime},
+        sweep::{diff, grid_points, sweep_csv, sweep_points, sweep_svg},
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const MOST_POINTS: usize = cortexel::sweep::MOST_POINTS;
 }
