@@ -35,7 +35,7 @@ impl Default for TrainOptions {
     fn default() -> Self {
         Self {
             levels: Boosting { rounds: 4, depth: 4, learning_rate: 0.9, least_gain: 20.0 },
-            risks: Boosting { rounds: 16, depth: 5, learning_rate: 0.5, least_gain: 8.0 },
+            risks: Boosting { rounds: 16, depth: 6, learning_rate: 0.5, least_gain: 10.0 },
         }
     }
 }

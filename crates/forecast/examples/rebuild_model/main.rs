@@ -16,9 +16,9 @@ use cortexel_forecast::{Model, TrainOptions, simulate, trajectory::Trajectories}
 /// Reserved for this model, so that sessions from any other seed are ones it has never seen.
 const SEED: u64 = 0x6275_696c_745f_696e;
 /// How many sessions with given signals at each persistence.
-const GIVEN: [(u64, f64); 5] = [(3000, 0.0), (1000, 0.3), (1000, 0.5), (1000, 0.7), (1000, 0.9)];
+const GIVEN: [(u64, f64); 5] = [(4000, 0.0), (2000, 0.3), (3000, 0.5), (2000, 0.7), (1000, 0.9)];
 /// How many whose signals are measured.
-const TYPED: u64 = 1500;
+const TYPED: u64 = 3000;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let is_check = match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
