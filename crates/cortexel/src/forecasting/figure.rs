@@ -8,7 +8,7 @@ impl Evaluation {
     pub fn figure(&self) -> Figure {
         let titles = self.sets.iter().map(|set| {
             let seen = if set.maybe_trained_on > 0 { ", some perhaps trained on" } else { "" };
-            format!("{} ({}{seen}).", set.title, set.sessions)
+            format!("{}: {} scored{seen}.", set.title, set.sessions)
         });
         let note = format!("{} {}", titles.collect::<Vec<_>>().join(" "), self.caveat);
         let figure = Figure::new(format!("Forecasts of {}", self.model_name())).note(note);
@@ -24,8 +24,8 @@ fn panels(set: &Judged) -> Vec<Panel> {
     let origin = if set.origin == Origin::Recorded { "Recorded" } else { "Synthetic" };
     let accuracy = |rows: &[Accuracy]| {
         Panel::bars(format!("{origin}: {} ahead", rows[0].horizon), FACETS)
-            .values("forecast", rows.iter().map(|row| percent(row.right)))
-            .values("same as now", rows.iter().map(|row| percent(row.same_as_now)))
+            .values("forecast", rows.iter().map(|row| percent(row.right).round()))
+            .values("same as now", rows.iter().map(|row| percent(row.same_as_now).round()))
             .y_label("% right")
             .y_range(0.0, 100.0)
     };
