@@ -62,7 +62,10 @@ fn forecast(
     }
     let installed = ids.get(Forecaster::id()).and_then(|entity| installed.get(entity).ok());
     for (observation, features) in rows.drain(..) {
-        let model = installed.map_or_else(|| Model::built_in(), |it| &it.0);
+        let model = match installed {
+            Some(Forecaster(model)) => model,
+            None => Model::built_in(),
+        };
         *forecasts.get_mut(observation)? = Forecast(Some(model.predict(&features)));
     }
     Ok(())
