@@ -1,9 +1,6 @@
 //! `diff`. The comments on arguments are the text of `--help`.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -14,21 +11,15 @@ use cortexel::{
 use serde_json::Value;
 
 use crate::{
-    DONE, Output,
+    DONE, FAILED, Output,
     show::{page::Page, printable, units},
-    store::Store,
     sweep::{Runs, measure},
 };
-
-/// As in `diff` and `cmp`, so that a script can tell a difference from a failure.
-const DIFFERENT: u8 = 1;
-const TROUBLE: u8 = 2;
 
 const SHOWN_TO_A_PERSON: usize = 3;
 const SHOWN_IN_JSON: usize = 100;
 
 #[derive(Args)]
-#[command(after_help = "Exit status: 0 if the runs are the same, 1 if they part, 2 for trouble.")]
 pub struct Diff {
     /// A .ron scene, a transcript, a folder of them, a recording or a store
     a: PathBuf,
@@ -46,20 +37,15 @@ pub struct Diff {
     /// Show every entity that differs, not only the first few
     #[arg(long)]
     all: bool,
+    /// Fail if the runs part
+    #[arg(long)]
+    check: bool,
     #[command(flatten)]
     runs: Runs,
 }
 
-pub fn diff(diff: Diff, _: &Store, output: &Output) -> Result<u8> {
-    compare(diff, output).or_else(|error| {
-        let message = format!("{error:#}");
-        let _ = writeln!(io::stderr(), "error: {}", printable(&message));
-        let _ = output.print(&serde_json::json!({ "error": message }), String::new);
-        Ok(TROUBLE)
-    })
-}
-
-fn compare(Diff { a, b, set, set_b, preset_b, all, runs }: Diff, output: &Output) -> Result<u8> {
+pub fn diff(diff: Diff, output: &Output) -> Result<u8> {
+    let Diff { a, b, set, set_b, preset_b, all, check, runs } = diff;
     let has_two_values = set.iter().any(|(_, values)| values.len() > 1);
     ensure!(
         b.is_some() || has_two_values || !set_b.is_empty() || preset_b.is_some(),
@@ -83,7 +69,7 @@ fn compare(Diff { a, b, set, set_b, preset_b, all, runs }: Diff, output: &Output
     let both = [(&source, first), (other.as_ref().unwrap_or(&source), second)];
     let diff = sweep::diff(both, &runs.options(), limit)?;
     output.print(&diff, || shown(&diff, all))?;
-    Ok(if diff.same { DONE } else { DIFFERENT })
+    Ok(if check && !diff.same { FAILED } else { DONE })
 }
 
 fn shown(diff: &sweep::Diff, all: bool) -> String {

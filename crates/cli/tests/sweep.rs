@@ -175,9 +175,9 @@ fn bad_requests_are_refused_with_the_reason() {
         ("sweep day.ron monday.jsonl --set embedder=hash", 1, "alone"),
         ("sweep day.ron --set embedder=hash --csv ./day.ron", 1, "both replayed and written"),
         ("sweep day.ron --set embedder=hash --csv no/a.csv", 1, "folder does not exist"),
-        ("diff day.ron", 2, "only one run"),
-        ("diff day.ron missing.jsonl", 2, "missing.jsonl"),
-        ("diff day.ron --set memory.prune_below=0.1,0.2,0.3", 2, "one for each run"),
+        ("diff day.ron", 1, "only one run"),
+        ("diff day.ron missing.jsonl", 1, "missing.jsonl"),
+        ("diff day.ron --set memory.prune_below=0.1,0.2,0.3", 1, "one for each run"),
     ] {
         let (found, printed) = folder.run(line);
         assert!(found == status && printed.contains(reason), "{line}: {found} {printed}");
@@ -187,7 +187,7 @@ fn bad_requests_are_refused_with_the_reason() {
 
 #[test]
 fn a_diff_finds_runs_that_part_and_meet_again() {
-    let diff = Folder::new().json(1, &format!("diff day.ron --set {HALF_LIFE}=3600,7200"));
+    let diff = Folder::new().json(1, &format!("diff --check day.ron --set {HALF_LIFE}=3600,7200"));
     let (input, state) =
         (&diff["parting"]["input"][0], &diff["parting"]["differences"]["memory.state"]);
     assert_eq!(
@@ -207,7 +207,7 @@ fn a_diff_finds_runs_that_part_and_meet_again() {
 fn a_threshold_parts_runs_only_where_it_changes_a_state() {
     let (folder, key) = (Folder::new(), "cognition.frustration_burnout_threshold");
     assert_eq!(folder.json(0, &format!("diff day.ron --set-b {key}=0.71"))["parting"], Value::Null);
-    let diff = folder.json(1, &format!("diff day.ron --set-b {key}=0.8"));
+    let diff = folder.json(1, &format!("diff --check day.ron --set-b {key}=0.8"));
     assert_eq!(diff["parting"]["input"][1]["label"], "still broken");
     assert_eq!(diff["ends"]["stream.burnout"]["total"], 1);
 }
@@ -219,7 +219,7 @@ fn a_diff_names_the_first_input_that_differs_or_is_missing() {
     let recording = folder.read("a.jsonl");
     folder.write("b.jsonl", &recording.replace("still broken", "still dark"));
     let at = recording.lines().position(|line| line.contains("still broken")).unwrap();
-    let parting = &folder.json(1, "diff a.jsonl b.jsonl")["parting"];
+    let parting = &folder.json(1, "diff --check a.jsonl b.jsonl")["parting"];
     assert_eq!(
         (&parting["same_input"], &parting["input"][1]["number"]),
         (&json!(false), &json!(at))
@@ -230,7 +230,7 @@ fn a_diff_names_the_first_input_that_differs_or_is_missing() {
     );
 
     folder.write("b.jsonl", &Vec::from_iter(recording.lines().take(at)).join("\n"));
-    let input = &folder.json(1, "diff day.ron b.jsonl")["parting"]["input"];
+    let input = &folder.json(0, "diff day.ron b.jsonl")["parting"]["input"];
     assert_eq!((&input[0]["number"], &input[1]), (&json!(at), &Value::Null));
 }
 
@@ -244,6 +244,7 @@ fn a_parting_deep_in_a_long_run_is_exact() {
         "long.ron",
         &format!(r#"Scene(start: "2026-03-09", script: [{crowd}, {odd}, {crowd}])"#),
     );
-    let diff = folder.json(1, "diff long.ron --set cognition.context_demote_threshold=0.5,0.9");
+    let diff =
+        folder.json(1, "diff --check long.ron --set cognition.context_demote_threshold=0.5,0.9");
     assert_eq!(diff["parting"]["input"][0]["label"], "here");
 }

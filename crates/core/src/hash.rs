@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use crate::Descriptions;
 
 /// A fingerprint of everything persistent in a world. It detects accidents, not forgery.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StateHash(u128);
 
 impl fmt::Display for StateHash {

@@ -49,6 +49,8 @@ pub struct Description {
 /// [`Stored`] with its type erased.
 pub(crate) trait Codec: Send + Sync {
     fn each(&self, world: &World, visit: &mut dyn FnMut(Id, &Part));
+    fn of(&self, world: &World, id: Id, visit: &mut dyn FnMut(&Part));
+    fn sources(&self, world: &World, target: Entity) -> Vec<Entity>;
     fn attach(&self, part: &Part, entity: &mut EntityWorldMut);
     fn detach(&self, entity: &mut EntityWorldMut);
     fn attach_encoded(
@@ -93,6 +95,14 @@ impl postcard::ser_flavors::Flavor for Appending<'_> {
 impl<T: Stored> Codec for CodecOf<T> {
     fn each(&self, world: &World, visit: &mut dyn FnMut(Id, &Part)) {
         T::each(world, &mut |id, value| visit(id, value));
+    }
+
+    fn of(&self, world: &World, id: Id, visit: &mut dyn FnMut(&Part)) {
+        T::of(world, id, &mut |value| visit(value));
+    }
+
+    fn sources(&self, world: &World, target: Entity) -> Vec<Entity> {
+        T::sources(world, target)
     }
 
     fn attach(&self, part: &Part, entity: &mut EntityWorldMut) {
@@ -141,6 +151,18 @@ impl Description {
     /// Visits every value of this type in the world, in any order.
     pub fn each(&self, world: &World, visit: &mut dyn FnMut(Id, &Part)) {
         self.codec.each(world, visit);
+    }
+
+    /// Reads one entity's value of this type, if it has one.
+    pub fn read<T>(&self, world: &World, id: Id, read: impl FnOnce(&Part) -> T) -> Option<T> {
+        let (mut read, mut result) = (Some(read), None);
+        self.codec.of(world, id, &mut |part| result = read.take().map(|read| read(part)));
+        result
+    }
+
+    /// For a link, the entities that point at `target`.
+    pub fn sources(&self, world: &World, target: Entity) -> Vec<Entity> {
+        self.codec.sources(world, target)
     }
 
     /// A value of this type as JSON that fits [`schema`](Self::schema).

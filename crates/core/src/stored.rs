@@ -23,6 +23,20 @@ pub trait Stored: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'sta
     /// Visits every value in the world, in any order.
     fn each(world: &World, visit: &mut dyn FnMut(Id, &Self));
 
+    /// Visits the value of one entity, if it has one.
+    fn of(world: &World, id: Id, visit: &mut dyn FnMut(&Self)) {
+        Self::each(world, &mut |its, value| {
+            if its == id {
+                visit(value);
+            }
+        });
+    }
+
+    /// For a relationship, the entities that point at `target`.
+    fn sources(_world: &World, _target: Entity) -> Vec<Entity> {
+        Vec::new()
+    }
+
     /// Gives each value to its entity.
     fn attach_all(world: &mut World, values: Vec<(Entity, Self)>) {
         values.into_iter().for_each(|(entity, value)| value.attach(&mut world.entity_mut(entity)));
@@ -46,6 +60,10 @@ impl<T: Component + Clone + Serialize + DeserializeOwned + JsonSchema> Stored fo
         if let Some(mut query) = world.try_query::<(&Id, &T)>() {
             query.iter(world).for_each(|(&id, value)| visit(id, value));
         }
+    }
+
+    fn of(world: &World, id: Id, visit: &mut dyn FnMut(&Self)) {
+        id.get(world).into_iter().for_each(visit);
     }
 
     fn attach_all(world: &mut World, values: Vec<(Entity, Self)>) {
@@ -87,6 +105,16 @@ impl<R: Relationship> Stored for Link<R> {
                 visit(id, &Self(target, PhantomData));
             }
         }
+    }
+
+    fn of(world: &World, id: Id, visit: &mut dyn FnMut(&Self)) {
+        if let Some(&target) = id.get::<R>(world).and_then(|link| world.get::<Id>(link.get())) {
+            visit(&Self(target, PhantomData));
+        }
+    }
+
+    fn sources(world: &World, target: Entity) -> Vec<Entity> {
+        world.get::<R::RelationshipTarget>(target).into_iter().flat_map(|it| it.iter()).collect()
     }
 }
 

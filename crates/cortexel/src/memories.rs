@@ -310,9 +310,8 @@ impl Runtime {
     /// The newest `limit` memories that `filter` lets through, in deposit order.
     pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
         self.read(|world| {
-            let (all, now) = (cortexel_memory::select(world, filter), self.now());
-            let newest = &all[all.len().saturating_sub(limit)..];
-            newest.iter().filter_map(|&it| Memory::read(world, it, now)).collect()
+            let ((_, newest), now) = (cortexel_memory::newest(world, filter, 0, limit), self.now());
+            newest.into_iter().rev().filter_map(|it| Memory::read(world, it, now)).collect()
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use bevy_ecs::world::World;
 use cortexel_core::Time;
 use cortexel_index::worth_threads;
 use cortexel_memory::{
@@ -60,6 +61,29 @@ pub(crate) fn fitting<T>(mut hits: Vec<T>, tokens: usize, text: fn(&T) -> Cow<st
     hits
 }
 
+/// A text query that can be put to any world, such as one of the past.
+pub struct Search {
+    text: String,
+    meaning: Option<Vector>,
+}
+
+impl Search {
+    /// The `limit` best memories as of `now`.
+    pub fn run(&self, world: &World, now: Time, limit: usize, filter: &Filter) -> Result<Vec<Hit>> {
+        Ok(self.run_as(Recall { world, now, limit, filter, spaces: &[], pool: None })?)
+    }
+
+    fn run_as(&self, recall: Recall) -> Result<Vec<Hit>, MemoryError> {
+        recall.index_words();
+        let meaning = self.meaning.as_ref().map(Vector::values);
+        Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(&self.text, meaning)
+    }
+
+    fn values(&self) -> usize {
+        self.meaning.as_ref().map_or(WORDS_AS_VALUES, |it| it.values().len())
+    }
+}
+
 impl Runtime {
     /// The `limit` best memories in any state and scope, best first.
     pub fn query<'a>(&self, query: impl Into<Query<'a>>, limit: usize) -> Result<Vec<Hit>> {
@@ -86,18 +110,8 @@ impl Runtime {
     ) -> Result<Vec<Hit>> {
         match query {
             Query::Text(text) => {
-                let meaning = self.meaning_of(text)?;
-                let meaning = meaning.as_ref().map(Vector::values);
-                self.recall(
-                    meaning.map_or(WORDS_AS_VALUES, <[f32]>::len),
-                    limit,
-                    filter,
-                    now,
-                    |recall| {
-                        recall.index_words();
-                        Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(text, meaning)
-                    },
-                )
+                let search = self.prepare_search(text)?;
+                self.recall(search.values(), limit, filter, now, |recall| search.run_as(recall))
             }
             Query::Vector(vector) => self.recall(vector.len(), limit, filter, now, |recall| {
                 Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())
@@ -108,14 +122,19 @@ impl Runtime {
         }
     }
 
-    /// A text's vector, if it says more than the words do and there are any to compare it with.
-    fn meaning_of(&self, text: &str) -> Result<Option<Vector>> {
+    /// Does the part of a text query that needs no lock.
+    pub fn prepare_search(&self, text: &str) -> Result<Search> {
         Record::check_text(text)?;
+        // A vector must say more than the words do, and have others to be compared with.
         let is_of_use = self.read(|world| {
             *world.resource::<Embedder>() == Embedder::Minilm
                 && vectors_in(world, Some(EmbeddedBy::Minilm)) > 0
         })?;
-        Ok(if is_of_use { self.embed_with(Embedder::Minilm, &[text])?.pop() } else { None })
+        let texts = if is_of_use { &[text][..] } else { &[] };
+        Ok(Search {
+            text: text.to_owned(),
+            meaning: self.embed_with(Embedder::Minilm, texts)?.pop(),
+        })
     }
 
     /// What [`query`](Self::query) returns for each row of a row-major matrix, in less time.

@@ -101,6 +101,11 @@ impl Runtime {
         Ok(Self { checkpointer: Checkpointer::start(&shared)?, waker: Waker::default(), shared })
     }
 
+    /// A handle that owns no thread, and so closes nothing.
+    pub(crate) fn borrowed(shared: Arc<Shared>) -> Self {
+        Self { shared, waker: Waker::default(), checkpointer: None }
+    }
+
     /// Brings the store's snapshot, cache and layers up to date. Dropping the runtime does the
     /// same, but cannot report a failure. No write depends on either.
     pub fn close(mut self) -> Result<()> {

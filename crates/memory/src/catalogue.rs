@@ -263,3 +263,16 @@ pub fn select(world: &World, filter: &Filter) -> Vec<Entity> {
             .collect()
     })
 }
+
+/// How many memories `filter` lets through, and up to `limit` of them, newest first, after the
+/// newest `offset`.
+pub fn newest(world: &World, filter: &Filter, offset: usize, limit: usize) -> (usize, Vec<Entity>) {
+    Catalogue::read(world, false, |catalogue| {
+        let chosen = catalogue.select(world, filter);
+        let end = chosen.count().saturating_sub(offset);
+        let page = chosen.iter().take(end).skip(end.saturating_sub(limit));
+        let mut page = Vec::from_iter(page.map(|it| catalogue.documents[it as usize].0));
+        page.reverse();
+        (chosen.count(), page)
+    })
+}

@@ -112,6 +112,10 @@ macro_rules! markers {
                 old.into_iter().for_each(|(entity, state)| state.attach(&mut world.entity_mut(entity)));
             }
 
+            fn of(world: &World, id: Id, visit: &mut dyn FnMut(&Self)) {
+                id.entity(world).and_then(|it| Self::of(world.entity(it))).iter().for_each(visit);
+            }
+
             fn each(world: &World, visit: &mut dyn FnMut(Id, &Self)) {
                 $(if let Some(mut marked) = world.try_query_filtered::<&Id, With<$marker>>() {
                     marked.iter(world).for_each(|&id| visit(id, &Self::$state));

@@ -51,6 +51,11 @@ impl Stored for Vector {
         Columns::add(entity, &self.0);
     }
 
+    fn of(world: &World, id: Id, visit: &mut dyn FnMut(&Self)) {
+        let values = id.entity(world).and_then(|memory| crate::vector_of(world, memory));
+        values.into_iter().for_each(|values| visit(&Self(values.to_vec())));
+    }
+
     fn each(world: &World, visit: &mut dyn FnMut(Id, &Self)) {
         let mut vector = Self(Vec::new());
         for (entity, values) in world.resource::<Columns>().live_rows() {

@@ -2,6 +2,7 @@
 //! it vectors as bytes and whatever is seldom used as JSON.
 
 mod error;
+mod forecast;
 mod handle;
 mod memory;
 mod runtime;
@@ -21,6 +22,9 @@ fn main(py: Python, arguments: Vec<OsString>) -> u8 {
 mod _native {
     #[pymodule_export]
     use super::{
+        forecast::{
+            evaluate_forecast, export_forecast, forecast_warning, install_forecast, train_forecast,
+        },
         main,
         memory::{Hit, Memory},
         runtime::{Clock, Runtime},

@@ -40,6 +40,13 @@ impl Clock {
     }
 }
 
+/// The keywords with which a runtime is opened.
+#[derive(Deserialize)]
+struct Options {
+    threads: Option<NonZero<usize>>,
+    forecast_model: Option<PathBuf>,
+}
+
 /// What a deposit says besides its text, vector and floor.
 #[derive(Default, Deserialize)]
 struct Labels {
@@ -77,7 +84,7 @@ fn stream(session: Option<&str>) -> Id {
 pub struct Runtime(Handle);
 
 impl Runtime {
-    fn call<T: Send>(
+    pub fn call<T: Send>(
         &self,
         py: Python,
         work: impl FnOnce(&cortexel::Runtime) -> Result<T> + Send,
@@ -85,7 +92,7 @@ impl Runtime {
         py.detach(|| self.0.with(work))
     }
 
-    fn json<T: Serialize>(
+    pub fn json<T: Serialize>(
         &self,
         py: Python,
         work: impl FnOnce(&cortexel::Runtime) -> Result<T> + Send,
@@ -103,9 +110,11 @@ impl Runtime {
         preset: String,
         settings: &str,
         clock: Option<&Clock>,
-        threads: Option<NonZero<usize>>,
+        options: &str,
     ) -> Result<Self> {
+        let Options { threads, forecast_model } = from_json(options)?;
         let mut builder = cortexel::Runtime::builder().preset(preset);
+        builder = forecast_model.into_iter().fold(builder, cortexel::Builder::forecast_model);
         builder = from_json::<Settings>(settings)?
             .into_iter()
             .fold(builder, |it, (key, value)| it.set(key, value));

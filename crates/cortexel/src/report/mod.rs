@@ -131,10 +131,15 @@ fn count<D: ReadOnlyQueryData>(world: &World, counts: impl Fn(D::Item<'_, '_>) -
 impl Status {
     /// Counts a world.
     pub fn of(world: &World) -> Self {
+        Self { state_hash: cortexel_core::state_hash(world), ..Self::unhashed(world) }
+    }
+
+    /// The same with a hash of zero, which saves reading every value.
+    pub fn unhashed(world: &World) -> Self {
         let observed = |kind| count::<&Observation>(world, |it| it.kind == kind);
         let (prompts, census) = (observed(ObservationKind::Prompt), world.resource::<Census>());
         Self {
-            state_hash: cortexel_core::state_hash(world),
+            state_hash: StateHash::default(),
             time: world.resource::<Clock>().latest,
             sessions: count::<&Session>(world, |_| true),
             agents: count::<&Agent>(world, |_| true),

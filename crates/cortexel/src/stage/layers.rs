@@ -9,6 +9,8 @@ use super::gather::Copied;
 /// The most entities in one layer. The protected layer has its quota instead.
 const ROTATION: usize = 50_000;
 const DAY_SECONDS: i64 = 86_400;
+pub(crate) const PERSONAL_LAYER: &str = "personal";
+pub(crate) const WORKING_LAYER: &str = "cortex_working";
 
 /// A run of layers, in order of strength.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,9 +43,9 @@ impl Place {
     fn name(&self) -> String {
         match self {
             Self::Protected => cortexel_memory::PROTECTED_LAYER.to_owned(),
-            Self::Personal => "personal".to_owned(),
+            Self::Personal => PERSONAL_LAYER.to_owned(),
             Self::Delegate(name) => format!("personal_delegate_{name}"),
-            Self::Working => "cortex_working".to_owned(),
+            Self::Working => WORKING_LAYER.to_owned(),
             Self::Dated(Reverse(day)) => {
                 let start = Time::default().plus((day * DAY_SECONDS) as f64);
                 cortexel_memory::dated_layer(start)

@@ -10,7 +10,7 @@ mod export;
 mod folder;
 mod gather;
 mod gist;
-mod layers;
+pub(crate) mod layers;
 mod load;
 mod memories;
 mod render;

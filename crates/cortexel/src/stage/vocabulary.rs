@@ -53,12 +53,7 @@ pub(super) struct Term {
 impl Term {
     /// The kind of entity that this component marks, if it marks one.
     pub fn kind(&self) -> Option<&'static str> {
-        let Description { name, class, is_link, .. } = self.description;
-        match name {
-            "memory.deposited" => Some(MEMORY),
-            "erased" => None,
-            _ => (class == Class::State && !is_link && !name.contains('.')).then_some(name),
-        }
+        crate::inspection::kind_marked_by(&self.description)
     }
 
     /// The kind within whose name this one lies.

@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bevy_ecs::world::World;
-use cortexel_cognition::{Changes, Prompt};
-use cortexel_core::{
-    AgentInfo, Class, CodecError, Description, Descriptions, Id, Part, SessionInfo,
-};
-use cortexel_memory::Record;
+use cortexel_cognition::Changes;
+use cortexel_core::{Class, CodecError, Description, Descriptions, Id, Part};
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -142,9 +139,6 @@ pub(super) fn compare(field: String, a: &Value, b: &Value, fields: &mut Vec<Fiel
 }
 
 pub(super) fn label(world: &World, id: Id) -> Option<String> {
-    let text = (id.get::<Record>(world).map(|it| &it.payload))
-        .or_else(|| id.get::<Prompt>(world).map(|it| &it.text))
-        .or_else(|| id.get::<SessionInfo>(world).map(|it| &it.name))
-        .or_else(|| id.get::<AgentInfo>(world).map(|it| &it.name))?;
+    let text = crate::inspection::label(world, id)?;
     Some(text[..text.floor_char_boundary(LABEL_BYTES)].to_owned())
 }

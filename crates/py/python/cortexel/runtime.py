@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, final
@@ -13,6 +14,7 @@ from cortexel._convert import Matrix, Path, Vector, to_json
 from cortexel._native import Hit, Memory
 from cortexel.clock import ManualClock
 from cortexel.errors import checked
+from cortexel.forecasting import Forecasting
 from cortexel.results import SleepReport, State
 
 _RECORD_FIELDS = ("type", "tier", "source", "author")
@@ -43,14 +45,17 @@ class Runtime:
         preset: str,
         settings: Mapping[str, Any] | None,
         clock: ManualClock | None,
-        threads: int | None,
+        **options: Any,
     ) -> None:
         if not isinstance(clock, ManualClock | None):
             raise TypeError(f"clock must be a ManualClock, not {type(clock).__name__}")
         chosen, time = to_json(dict(settings or {})), clock._native if clock else None
-        self._native = _native.Runtime(path, preset, chosen, time, threads)
+        self._native = _native.Runtime(path, preset, chosen, time, to_json(options))
         # Also at exit, while threads and files are still whole.
         weakref.finalize(self, self._native.close)
+        self.forecast = Forecasting(self._native)
+        if warning := _native.forecast_warning(self._native):
+            warnings.warn(warning, stacklevel=4)
 
     @classmethod
     @checked
@@ -62,15 +67,18 @@ class Runtime:
         clock: ManualClock | None = None,
         *,
         threads: int | None = None,
+        forecast_model: Path | None = None,
     ) -> Runtime:
         """Open the store in a folder, and make it if it is not there.
 
         A write that has returned is on disk, and other processes may use the store too. A new
         store takes `preset` and `settings`; in one that is in use, another value is an error.
+        `forecast_model` is a folder of XGBoost JSON; if it is missing or wrong, there is one
+        warning and no forecast.
         """
         if not path:
             raise ValueError("a store needs a folder; use Runtime.in_memory() for none")
-        return cls(path, preset, settings, clock, threads)
+        return cls(path, preset, settings, clock, threads=threads, forecast_model=forecast_model)
 
     @classmethod
     @checked
@@ -81,9 +89,10 @@ class Runtime:
         clock: ManualClock | None = None,
         *,
         threads: int | None = None,
+        forecast_model: Path | None = None,
     ) -> Runtime:
         """Open a world that keeps nothing on disk."""
-        return cls(None, preset, settings, clock, threads)
+        return cls(None, preset, settings, clock, threads=threads, forecast_model=forecast_model)
 
     def close(self) -> None:
         """Wait for calls under way, and tidy the store. Closing twice does nothing."""

@@ -1,0 +1,60 @@
+//! What a tool needs to name the things in a world, and to watch a runtime that is not its own.
+
+use std::sync::{Arc, Weak};
+
+use bevy_ecs::world::World;
+use cortexel_cognition::Prompt;
+use cortexel_core::{AgentInfo, Class, Description, Id, SessionInfo, ToolCall};
+use cortexel_memory::{Memory, Record};
+
+use crate::{
+    Runtime,
+    runtime::Shared,
+    stage::layers::{PERSONAL_LAYER, WORKING_LAYER},
+};
+
+/// A handle that does not keep its runtime open.
+#[derive(Clone)]
+pub struct WeakRuntime(Weak<Shared>);
+
+impl WeakRuntime {
+    /// A second handle to the runtime, unless it has been closed. Hold it only for a moment.
+    pub fn upgrade(&self) -> Option<Runtime> {
+        self.0.upgrade().map(Runtime::borrowed)
+    }
+}
+
+impl Runtime {
+    /// A handle for a watcher on another thread.
+    pub fn downgrade(&self) -> WeakRuntime {
+        WeakRuntime(Arc::downgrade(&self.shared))
+    }
+}
+
+/// The kind of entity that a component marks: a memory, or the name of a state with no dot in it.
+pub fn kind_marked_by(
+    &Description { name, class, is_link, .. }: &Description,
+) -> Option<&'static str> {
+    match name {
+        "memory.deposited" => Some("memory"),
+        "erased" => None,
+        _ => (class == Class::State && !is_link && !name.contains('.')).then_some(name),
+    }
+}
+
+/// An entity's text, prompt or name.
+pub fn label(world: &World, id: Id) -> Option<&str> {
+    let entity = world.entity(id.entity(world)?);
+    let text = (entity.get::<Record>().map(|it| &it.payload))
+        .or_else(|| entity.get::<Prompt>().map(|it| &it.text))
+        .or_else(|| entity.get::<SessionInfo>().map(|it| &it.name))
+        .or_else(|| entity.get::<AgentInfo>().map(|it| &it.name))
+        .or_else(|| entity.get::<ToolCall>().map(|it| &it.name));
+    text.map(String::as_str)
+}
+
+/// The layer that holds a memory in an export of the whole world.
+pub fn layer_of(memory: &Memory) -> String {
+    let personal = memory.citation.as_ref().map(|_| PERSONAL_LAYER.to_owned());
+    personal.or_else(|| memory.layer()).unwrap_or_else(|| WORKING_LAYER.to_owned())
+}
