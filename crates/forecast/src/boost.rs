@@ -9,6 +9,9 @@ use crate::trees::Node;
 use crate::{Boosting, Features};
 
 const BINS: usize = 256;
+/// The room for a feature in a histogram. With no slack, the busy first bins of all the features
+/// would lie 4 KiB apart, and evict each other from one set of the cache.
+const STRIDE: usize = BINS + 8;
 /// About how many rows are read to place the bins.
 const SAMPLE: usize = 1 << 15;
 /// XGBoost's `lambda`, which shrinks leaves that rest on little evidence.
@@ -20,7 +23,7 @@ const LONGEST_STEP: f64 = 3.0;
 
 /// A gradient and its hessian, or sums of them.
 type Pair = [f64; 2];
-type Histogram = Box<[[Pair; BINS]; Features::COUNT]>;
+type Histogram = Box<[[Pair; STRIDE]; Features::COUNT]>;
 
 /// Rows with each feature as the number of its cuts that it is not below.
 pub(crate) struct Binned {
@@ -44,7 +47,7 @@ impl Binned {
     }
 
     fn histogram(&self, rows: &[u32], gradients: &[[f32; 2]]) -> Histogram {
-        let bins = vec![[[0.0; 2]; BINS]; Features::COUNT];
+        let bins = vec![[[0.0; 2]; STRIDE]; Features::COUNT];
         let mut histogram: Histogram = bins.try_into().expect("it has a row for each feature");
         for &row in rows {
             let pair = gradients[row as usize].map(f64::from);
