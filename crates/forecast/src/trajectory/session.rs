@@ -70,7 +70,19 @@ impl Trajectory {
     fn wander(&mut self) {
         let drifts = self.mood.drifts();
         if self.random.unit() < self.persistence * drifts.iter().map(|it| it.1).sum::<f64>() {
+            let left = self.mood.traits().ranges;
             self.mood = self.random.choose(drifts);
+            // A signal carries on from its value, and not from its place in the range that it left.
+            for ((level, from), to) in
+                self.levels.iter_mut().zip(left).zip(self.mood.traits().ranges)
+            {
+                let value = from.0 + (from.1 - from.0) * *level;
+                *level = ((value - to.0) / (to.1 - to.0)).clamp(0.0, 1.0);
+            }
+            if self.mood == Profile::Crisis {
+                // As in a session that starts in one, something outside the work calls for RED.
+                self.red_at = Some(self.index + self.random.between((2, 6)));
+            }
             if self.mood == Profile::Recovery {
                 // Recovery starts with a break, without which burnout never eases.
                 self.without_break = 0;
