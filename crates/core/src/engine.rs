@@ -4,14 +4,16 @@ use std::{
     any::Any,
     mem,
     panic::{self, AssertUnwindSafe},
+    sync::Arc,
 };
 
 use bevy_app::App;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{prelude::*, schedule::SystemKey};
 
 use crate::{
-    Envelope, Erasures, Id, InputError, Tick,
+    Envelope, Erasures, Id, InputError, Probe, Tick,
     ingest::{Current, Inbox},
+    probe::{Socket, wrap_systems},
 };
 
 /// Owns a world and ticks its schedule. Unlike an `App`, it can move between threads.
@@ -19,6 +21,8 @@ pub struct Engine {
     world: World,
     schedule: Schedule,
     failure: Option<EngineError>,
+    socket: Arc<Socket>,
+    probed: Vec<SystemKey>,
 }
 
 /// What became of a run of inputs.
@@ -59,10 +63,13 @@ impl Engine {
             .get_resource_mut::<Schedules>()
             .and_then(|mut schedules| schedules.remove(Tick))
             .ok_or_else(|| EngineError::Schedule("CorePlugin was not added".to_owned()))?;
+        let socket = Arc::default();
+        let probed = wrap_systems(&mut schedule, &socket);
+        world.get_resource_or_init::<Inbox>().socket = Some(Arc::clone(&socket));
         if let Err(error) = schedule.initialize(&mut world) {
             return Err(EngineError::Schedule(error.to_string(schedule.graph(), &world)));
         }
-        Ok(Self { world, schedule, failure: None })
+        Ok(Self { world, schedule, failure: None, socket, probed })
     }
 
     /// The world, for reading.
@@ -79,6 +86,16 @@ impl Engine {
     /// The schedule, for inspection.
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
+    }
+
+    /// The engine's probe. It has one for life, which the first call makes.
+    pub fn probe_or(&self, make: impl FnOnce() -> Arc<dyn Probe>) -> &Arc<dyn Probe> {
+        self.socket.probe.get_or_init(make)
+    }
+
+    /// The systems that a [`Probe`] is told about. Equal plugins give equal positions.
+    pub fn probed_systems(&self) -> &[SystemKey] {
+        &self.probed
     }
 
     /// Applies `inputs` in order, in as few ticks as their lanes allow.
@@ -98,14 +115,21 @@ impl Engine {
         let mut inbox = self.world.resource_mut::<Inbox>();
         inbox.outcome.accepted.reserve(inputs.len());
         (inbox.waiting, inbox.taken, inbox.timers_on) = (inputs.into(), 0, timers_on);
+        self.socket.ask(self);
+        let watcher = self.socket.watcher();
         let ticks = panic::catch_unwind(AssertUnwindSafe(|| {
-            while !self.world.resource::<Inbox>().waiting.is_empty() {
+            while let Inbox { waiting, .. } = self.world.resource()
+                && let Some(first) = waiting.front()
+            {
+                watcher.inspect(|probe| probe.tick_starts(waiting.len(), first.input.any_lane()));
                 self.schedule.run(&mut self.world);
                 self.world.clear_trackers();
                 let erased = mem::take(&mut self.world.resource_mut::<Erasures>().0);
-                let Outcome { accepted, erased: all, .. } =
-                    &mut self.world.resource_mut::<Inbox>().into_inner().outcome;
+                let inbox = self.world.resource_mut::<Inbox>().into_inner();
+                let Outcome { accepted, erased: all, .. } = &mut inbox.outcome;
                 all.extend(erased.into_iter().map(|id| (accepted.len(), id)));
+                let waiting = inbox.waiting.len();
+                watcher.inspect(|probe| probe.tick_ends(&self.world, waiting));
             }
         }));
         match ticks {

@@ -1,6 +1,6 @@
 //! The first system of a tick: it takes a run of inputs and applies them in order.
 
-use std::{collections::VecDeque, mem};
+use std::{collections::VecDeque, mem, sync::Arc};
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
@@ -8,7 +8,10 @@ use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Descriptions, Envelope, Id, InputError, InputKinds, Lane, Outcome, Time};
+use crate::{
+    Context, Descriptions, Envelope, Id, InputError, InputKinds, Lane, Outcome, Probe, Time,
+    probe::Socket,
+};
 
 /// The latest event time that the world has seen. An older event does not move it.
 #[derive(Resource, Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +67,7 @@ pub(crate) struct Inbox {
     pub taken: usize,
     /// Off while replaying, when the timers' inputs are among those recorded.
     pub timers_on: bool,
+    pub socket: Option<Arc<Socket>>,
     lanes: HashSet<Id>,
 }
 
@@ -77,6 +81,7 @@ const MOST_INPUTS_PER_TICK: usize = 1024;
 pub(crate) fn ingest(world: &mut World) {
     let mut inbox = mem::take(&mut *world.resource_mut::<Inbox>());
     inbox.lanes.clear();
+    let watcher = inbox.socket.as_deref().and_then(Socket::watcher);
     let mut applied = 0;
     while applied < MOST_INPUTS_PER_TICK
         && let Some(next) = inbox.waiting.front()
@@ -99,7 +104,7 @@ pub(crate) fn ingest(world: &mut World) {
         {
             if applied == 0 {
                 *world.resource_mut() = Current(overdue.input.kind(), overdue.context.time);
-                apply(world, &overdue);
+                apply(world, &overdue, Lane::Alone, watcher);
                 inbox.outcome.accepted.push(overdue);
             }
             break;
@@ -110,7 +115,7 @@ pub(crate) fn ingest(world: &mut World) {
             inbox.outcome.refused.push((inbox.taken - 1, error));
             continue;
         }
-        apply(world, &next);
+        apply(world, &next, lane, watcher);
         inbox.outcome.accepted.push(next);
         applied += 1;
         match lane {
@@ -135,7 +140,9 @@ fn check(world: &World, Envelope { input, context }: &Envelope) -> Result<(), In
     input.any_check(world, context)
 }
 
-fn apply(world: &mut World, Envelope { input, context }: &Envelope) {
+fn apply(world: &mut World, envelope: &Envelope, lane: Lane, watcher: Option<&dyn Probe>) {
+    let Envelope { input, context } = envelope;
+    let asked = watcher.filter(|probe| probe.input_starts(world, input.kind(), lane));
     let mut clock = world.resource_mut::<Clock>();
     clock.latest = clock.latest.max(context.time);
     input.any_apply(world, context);
@@ -144,6 +151,7 @@ fn apply(world: &mut World, Envelope { input, context }: &Envelope) {
     {
         attach_content(world, subject, context);
     }
+    asked.inspect(|probe| probe.step_ends());
 }
 
 fn attach_content(world: &mut World, subject: Entity, context: &Context) {

@@ -12,6 +12,7 @@ mod id;
 mod ingest;
 mod input;
 mod persist;
+mod probe;
 mod restore;
 mod schedule;
 mod session;
@@ -33,6 +34,7 @@ pub use input::{
     AnyInput, CodecError, Context, Envelope, Input, InputApp, InputError, InputKinds, Lane,
 };
 pub use persist::{Class, Description, Descriptions, Part, PersistApp};
+pub use probe::Probe;
 pub use restore::Restore;
 pub use schedule::{CognitionStep, Phase, SleepStep, Tick};
 pub use session::{
