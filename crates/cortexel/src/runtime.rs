@@ -17,6 +17,7 @@ use crate::{
     Builder, Error, ManualClock, Result,
     builder::Blueprint,
     clock::system_now,
+    history::Keeping,
     recording::Recorder,
     store::{Checkpointer, Store},
     waker::Waker,
@@ -51,6 +52,7 @@ pub(crate) struct Shared {
     pub engine: RwLock<Engine>,
     pub store: Option<Store>,
     pub recorder: Mutex<Option<Recorder>>,
+    pub history: Keeping,
     /// The settings chosen on opening, which win over those of a scene or recording.
     pub chosen: Settings,
     pub driver: Driver,
@@ -61,7 +63,11 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(engine: Engine, store: Option<Store>, chosen: Settings, driver: Driver) -> Self {
         let (recorder, last_read, pool) = Default::default();
-        Self { engine: engine.into(), store, recorder, chosen, driver, last_read, pool }
+        let history = match store {
+            Some(_) => Keeping::default(),
+            None => Keeping::of(engine.world(), &driver.blueprint),
+        };
+        Self { engine: engine.into(), store, recorder, history, chosen, driver, last_read, pool }
     }
 
     pub fn now(&self) -> Time {

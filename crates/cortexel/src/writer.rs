@@ -6,13 +6,23 @@ use cortexel_core::{
 };
 use cortexel_memory::Consolidate;
 
-use crate::{Error, Result, recording::Recorder, runtime::Shared, store::Journal, sweep::Tap};
+use crate::{
+    Error, Result,
+    history::{Keeping, Past},
+    recording::Recorder,
+    runtime::Shared,
+    store::Journal,
+    sweep::Tap,
+};
 
 /// The sole right to change the world, for the length of one call.
 pub(crate) struct Writer<'a> {
     engine: &'a mut Engine,
     journal: Option<Journal<'a>>,
     recorder: &'a mut Option<Recorder>,
+    keeping: &'a Keeping,
+    past: Option<&'a Past>,
+    has_forgotten: &'a mut bool,
     /// Read once the lock is held, so that live inputs are in order of time.
     pub now: Time,
 }
@@ -24,20 +34,32 @@ type Tick = fn(&mut Engine, Vec<Envelope>) -> Result<Outcome, cortexel_core::Eng
 
 impl Shared {
     pub fn write<T>(&self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let (mut past, mut has_forgotten) = (None, false);
         let perform = |engine: &mut Engine, journal: Option<Journal>| {
             let recorder = &mut self.recorder.lock();
-            let mut writer = Writer { engine, journal, recorder, now: self.now() };
+            past = self.history.past();
+            let mut writer = Writer {
+                engine,
+                journal,
+                recorder,
+                keeping: &self.history,
+                past: past.as_deref(),
+                has_forgotten: &mut has_forgotten,
+                now: self.now(),
+            };
             let result = write(&mut writer);
             let finished = writer.finish();
             let result = result?;
             finished.map(|()| result)
         };
-        match &self.store {
+        let result = match &self.store {
             Some(store) => {
                 store.write(&self.engine, |engine, journal| perform(engine, Some(journal)))
             }
             None => perform(&mut self.engine.write(), None),
-        }
+        };
+        past.inspect(|past| past.settle(has_forgotten));
+        result
     }
 }
 
@@ -99,15 +121,17 @@ impl Writer<'_> {
 
     fn tick(&mut self, inputs: Vec<Envelope>, tick: Tick) -> Result<Refusals> {
         let tick = || Ok(tick(self.engine, inputs)?);
-        let outcome = match &self.journal {
+        let mut outcome = match &self.journal {
             Some(journal) => journal.record(tick)?,
             None => tick()?,
         };
-        if let Some(recorder) = self.recorder {
-            recorder.append(self.engine.world(), &outcome.accepted)?;
-        }
-        Tap::accepted(self.engine.world_mut(), &outcome.accepted)?;
-        Ok(outcome.refused)
+        let (world, accepted) = (self.engine.world_mut(), &outcome.accepted);
+        let recorded = self.recorder.as_mut().map_or(Ok(()), |it| it.append(world, accepted));
+        let copied = recorded.and_then(|()| Tap::accepted(world, accepted));
+        // The world has the inputs even if a copy failed, so its history must have them too.
+        let refused = std::mem::take(&mut outcome.refused);
+        *self.has_forgotten |= self.keeping.note(self.past, world, outcome);
+        copied.map(|()| refused)
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -12,7 +12,8 @@ use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rayon::ThreadPool;
 
 use crate::{
-    EmbeddedBy, Space, Utility,
+    Deposited, EmbeddedBy, Space, Utility,
+    catalogue::SharedCatalogue,
     deposit::DepositLedger,
     space::{SPACES, place},
     utility::Fading,
@@ -170,6 +171,26 @@ impl Columns {
         dropped
     }
 
+    /// Puts the heap's live rows in deposit order, unless they are.
+    fn sort_heap(&mut self, world: &World) {
+        let first = self.entities.len() - self.heap_rows();
+        let ordinal = |memory| world.get::<Deposited>(memory).map(|it| it.ordinal);
+        let live = (first..self.entities.len()).filter(|&row| self.live.get(row));
+        if live.map(|row| ordinal(self.entities[row])).is_sorted() {
+            return;
+        }
+        let heap = self.heap.take();
+        let rows = self.split_off(first).into_iter().zip(vectors(blocks(&[], &heap)));
+        let mut rows = Vec::from_iter(rows.filter_map(|(it, vector)| Some((it?, vector))));
+        rows.sort_by_cached_key(|&(memory, _)| ordinal(memory));
+        for (memory, vector) in rows {
+            if let (Some(&utility), Some(&fading)) = (world.get(memory), world.get(memory)) {
+                self.push_to_heap((memory, utility, fading, world.get(memory).copied()), vector);
+            }
+        }
+        (self.layout, self.sparse) = (self.layout + 1, RwLock::default());
+    }
+
     pub fn set_utility(&mut self, memory: Entity, utility: Utility, fading: Fading) {
         if let Some(row) = self.row_of(memory) {
             self.utilities[row] = utility;
@@ -258,6 +279,21 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
 /// Whether enough rows on the heap are dead for packing to pay for itself.
 pub(crate) fn mostly_retired(columns: Res<Columns>) -> bool {
     columns.retired_on_heap > columns.heap_rows() / 2
+}
+
+/// For a driver that has taken a world back to an earlier state. It drops the rows of memories
+/// that went and, if any `came_back`, puts rows and documents in deposit order again.
+pub fn settle_columns(world: &mut World, came_back: bool) {
+    if came_back {
+        world.insert_resource(SharedCatalogue::default());
+        let mut columns = mem::take(&mut *world.resource_mut::<Columns>());
+        columns.sort_heap(world);
+        *world.resource_mut::<Columns>() = columns;
+    }
+    let columns = world.resource::<Columns>();
+    if columns.retired_on_heap > columns.heap_rows() / 2 {
+        pack_columns(world);
+    }
 }
 
 /// Drops the heap's rows of deleted memories.

@@ -33,7 +33,7 @@ use bevy_app::{App, Plugin};
 pub use adopt::Adopt;
 pub use attention::{Attended, QueuedAttention, SignalAttention};
 pub use catalogue::{newest, select};
-pub use columns::{Segment, dimension, use_segments};
+pub use columns::{Segment, dimension, settle_columns, use_segments};
 pub use deposit::{Deposit, Deposited, SetFloor, Sourced, check_floors, next_ordinal};
 pub use details::{Details, Gist, Link, LinkKind, SetGist};
 pub use error::MemoryError;

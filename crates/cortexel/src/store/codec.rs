@@ -53,7 +53,7 @@ fn take_frame<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
 ///
 /// What a store holds under any other name is passed over; such a store is opened read-only.
 pub(crate) struct Vocabulary {
-    kinds: InputKinds,
+    pub(super) kinds: InputKinds,
     /// Each under `name/version`.
     types: Vec<(String, Description)>,
     descriptions: Descriptions,
@@ -152,6 +152,18 @@ impl Vocabulary {
         through: u64,
         with_content: bool,
     ) -> Result<Vec<Envelope>> {
+        let inputs = self.read_each_input(database, after, through, with_content)?;
+        Ok(inputs.into_iter().flatten().collect())
+    }
+
+    /// Like [`read_inputs`](Self::read_inputs), with `None` for each of an unknown kind.
+    pub(super) fn read_each_input(
+        &self,
+        database: &Database,
+        after: u64,
+        through: u64,
+        with_content: bool,
+    ) -> Result<Vec<Option<Envelope>>> {
         let mut inputs = Vec::new();
         database.entries(after, through, |Entry { seq, time, kind, body }| {
             let context =
@@ -186,7 +198,7 @@ impl Vocabulary {
                 return Err(damaged(format!("a vector is missing after input {after}")));
             }
         }
-        Ok(inputs.into_iter().flatten().collect())
+        Ok(inputs)
     }
 
     /// Writes the world's state, without content, as the snapshot after input `seq`.

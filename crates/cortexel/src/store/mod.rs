@@ -8,6 +8,7 @@ mod finder;
 mod journal_reader;
 mod load;
 mod operations;
+mod past;
 
 use std::{
     path::Path,
@@ -67,6 +68,8 @@ pub(crate) struct Store {
     access: Access,
     blueprint: Blueprint,
     vocabulary: Vocabulary,
+    /// Opened by the first read of a history. It closes before the connections that may tidy up.
+    historian: Mutex<Option<Database>>,
     session: Mutex<Session>,
     /// Lets a reader look for news while a commit is syncing.
     lookout: Mutex<Database>,
@@ -123,13 +126,14 @@ impl Store {
         for connection in [&database, &lookout.lock()] {
             connection.tidy_on_close(access == Access::Write)?;
         }
-        let (stale, waiting, committed) = Default::default();
+        let (historian, stale, waiting, committed) = Default::default();
         let store = Self {
             folder,
             has_others_inputs: (head > 0).into(),
             access,
             blueprint,
             vocabulary,
+            historian,
             session: Session { database, group: None }.into(),
             lookout,
             applied: head.into(),

@@ -22,7 +22,7 @@ mod source;
 mod table;
 mod tape;
 
-pub(crate) use self::tape::Tap;
+pub(crate) use self::tape::{Tap, copy_content, uncopyable};
 pub use self::{
     differences::{Difference, Differences, Field, differences},
     grid::{Grid, MOST_POINTS, parse_axis},

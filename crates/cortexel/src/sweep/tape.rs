@@ -1,7 +1,7 @@
 //! Keeps a run's inputs in memory, to play them again.
 
 use bevy_ecs::prelude::*;
-use cortexel_core::{CodecError, Context, Descriptions, Envelope, Input, InputKinds, Time};
+use cortexel_core::{CodecError, Context, Descriptions, Envelope, Input, InputKinds, Part, Time};
 use cortexel_memory::Consolidate;
 
 use crate::{Error, Result, Runtime};
@@ -53,7 +53,22 @@ impl Taped {
     }
 }
 
-pub(super) fn uncopyable(error: CodecError) -> Error {
+/// Content has no `Clone`, so it is copied by way of its bytes.
+pub(crate) fn copy_content(
+    descriptions: &Descriptions,
+    content: &[Box<Part>],
+    scratch: &mut Vec<u8>,
+) -> Result<Vec<Box<Part>>> {
+    let copies = content.iter().map(|part| {
+        let description = descriptions.of_content(&**part)?;
+        scratch.clear();
+        description.to_bytes(&**part, scratch)?;
+        description.read_bytes(scratch)
+    });
+    copies.collect::<Result<_, _>>().map_err(uncopyable)
+}
+
+pub(crate) fn uncopyable(error: CodecError) -> Error {
     Error::Invalid(format!("a plugin's value cannot be copied: {error}"))
 }
 
