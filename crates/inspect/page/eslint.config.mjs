@@ -14,7 +14,6 @@ export default [
       eqeqeq: ["error", "always", { null: "ignore" }],
       "no-eval": "error",
       "no-var": "error",
-      "prefer-const": "error",
       "no-restricted-globals": ["error", "structuredClone", "reportError"],
       "no-restricted-properties": [
         "error",

@@ -10,20 +10,17 @@ const SYSTEM_COLUMNS = [
   ["total", "Total"],
 ];
 
-/** @param {Api.System} system */
-const shortName = (system) => lastOf(system.name.replace(/<.*/, "").split("::")) ?? system.name;
+/** Whether it is a kind of input, whose time is part of `ingest`'s. @param {Api.System} system */
+const isInputKind = (system) => system.sets.includes("Inputs");
 
-/** The edges that no longer path implies. Systems are in order, so edges point forwards. @param {Api.Systems} schedule */
-function directEdges({ systems, edges }) {
-  /** @type {Set<number>[]} */
-  const reached = systems.map(() => new Set());
-  return [...edges]
-    .sort((a, b) => b[0] - a[0] || a[1] - b[1])
-    .filter(([from, to]) => {
-      if (reached[from].has(to)) return false;
-      for (const it of [to, ...reached[to]]) reached[from].add(it);
-      return true;
-    });
+/** The systems proper, with the edges between them. @param {Api.Systems} schedule */
+function withoutInputKinds(schedule) {
+  const systems = schedule.systems.filter((it) => !isInputKind(it));
+  const place = (/** @type {number} */ old) => systems.indexOf(schedule.systems[old]);
+  const edges = schedule.edges.map(
+    ([from, to]) => /** @type {[number, number]} */ ([place(from), place(to)]),
+  );
+  return { systems, edges: edges.filter((edge) => !edge.includes(-1)) };
 }
 
 /** A band for each phase, with its systems from left to right. @param {Api.System[]} systems @param {number} width */
@@ -74,7 +71,7 @@ function scheduleGraph(systems, edges, chosen, slowest) {
         title: system.name,
         "aria-current": system === chosen,
       },
-      h("b", {}, shortName(system)),
+      h("b", {}, system.name),
       h(
         "small",
         {},
@@ -106,11 +103,10 @@ function scheduleGraph(systems, edges, chosen, slowest) {
 }
 
 /** @param {Api.System} system */
-const systemLink = (system) =>
-  h("a", { ...linkTo({ system: system.name }), title: system.name }, shortName(system));
+const systemLink = (system) => h("a", linkTo({ system: system.name }), system.name);
 
-/** @param {Api.System[]} systems @param {string | undefined} sort @param {number} total */
-function costTable(systems, sort, total) {
+/** @param {string} what @param {Api.System[]} systems @param {string | undefined} sort @param {number} total */
+function costTable(what, systems, sort, total) {
   const [order] = SYSTEM_COLUMNS.find(([key]) => key === sort) ?? ["total"];
   const headings = SYSTEM_COLUMNS.map(([key, label]) =>
     h(
@@ -128,7 +124,7 @@ function costTable(systems, sort, total) {
       ...[it.median, it.p99, it.total].map(duration),
       [meter(it.total / total), h("span.share", {}, percent(it.total / total))],
     ]);
-  return h("div.figures.costs", {}, table(["System", ...headings, "Share"], rows));
+  return h("div.figures.costs", {}, table([what, ...headings, "Share"], rows));
 }
 
 /** @param {Api.System} system @param {Api.System[]} systems @param {[number, number][]} edges */
@@ -141,7 +137,7 @@ function systemDetail(system, systems, edges) {
   /** @param {string[]} names */
   const access = (names) => (names.length ? h("div.names", {}, names.map(code)) : note("Nothing."));
   return [
-    detailHeading(shortName(system), system.name),
+    detailHeading(system.name, isInputKind(system) ? "A kind of input, applied within ingest" : "A system"),
     h(
       "dl.tiles",
       {},
@@ -164,13 +160,16 @@ function systemDetail(system, systems, edges) {
 /** @param {Side} side @returns {Promise<Pane>} */
 async function systemsView({ number, moment, route }) {
   const schedule = await ask("systems", { run: number });
-  const { systems, queues, ticks } = schedule;
+  const { queues, ticks } = schedule;
+  const { systems, edges } = withoutInputKinds(schedule);
+  const inputKinds = schedule.systems.filter(isInputKind);
   if (systems.length === 0) return { stage: emptyState("No systems", "This runtime's schedule is empty.") };
-  const edges = directEdges(schedule);
   const total = systems.reduce((sum, it) => sum + it.total, 0);
-  const slowest = systems.reduce((a, b) => (b.total > a.total ? b : a));
+  const [slowest, slowestInput] = [systems, inputKinds].map(
+    (all) => [...all].sort((a, b) => b.total - a.total)[0],
+  );
   const spikiest = systems.reduce((a, b) => ((b.p99 ?? 0) > (a.p99 ?? 0) ? b : a));
-  const chosen = systems.find((it) => it.name === route.system);
+  const chosen = schedule.systems.find((it) => it.name === route.system);
   const queueRows = queues.map((it) => [titled(it.name), count(it.depth), count(it.most)]);
   const stage = [
     total > 0
@@ -183,12 +182,17 @@ async function systemsView({ number, moment, route }) {
             `${percent(slowest.total / total)} of ${duration(total)}`,
           ),
           tile("Highest p99", systemLink(spikiest), duration(spikiest.p99)),
-          tile("Ticks", count(ticks), counted(systems.length, "system")),
+          slowestInput &&
+            tile("Slowest input", systemLink(slowestInput), percent(slowestInput.total / total)),
         )
       : h("p.callout", {}, "No system has been timed yet. Times appear when this process applies an input."),
     moment.at !== undefined && note("Times are of the whole run, whatever the position."),
-    section("Schedule", scheduleGraph(systems, edges, chosen ?? slowest, slowest)),
-    section("Cost", costTable(systems, route.sort, total || 1)),
+    section(
+      `Schedule, run ${counted(ticks, "time")}`,
+      scheduleGraph(systems, edges, chosen ?? slowest, slowest),
+    ),
+    section("Cost", costTable("System", systems, route.sort, total || 1)),
+    inputKinds.length > 0 && section("Within ingest", costTable("Input", inputKinds, route.sort, total || 1)),
     queues.length > 0 && section("Queues", h("div.figures", {}, table(["Queue", "Now", "Most"], queueRows))),
   ];
   return { stage, detail: systemDetail(chosen ?? slowest, systems, edges), chosen: !!chosen };
