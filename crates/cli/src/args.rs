@@ -27,6 +27,8 @@ pub enum Command {
     Run(play::Run),
     /// Replay Claude Code transcripts, Codex rollouts, OpenTelemetry traces, recordings or a store
     Replay(play::Replay),
+    /// See a world in a browser, live or at any past input
+    Inspect(crate::inspect::Inspect),
     /// Add a memory
     Remember(Box<memories::Remember>),
     /// Find memories

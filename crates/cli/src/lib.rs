@@ -5,6 +5,7 @@ mod args;
 mod diff;
 mod forecast;
 mod import;
+mod inspect;
 mod memories;
 mod model;
 mod play;
@@ -72,6 +73,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Forecast(forecast) => forecast::forecast(forecast, &store, &output),
         Command::Sweep(sweep) => sweep::sweep(sweep, &store, &output),
         Command::Diff(diff) => diff::diff(diff, &output),
+        Command::Inspect(inspect) => inspect::inspect(inspect, &store, &output),
         Command::Sleep => upkeep::sleep(&store, &output),
         Command::Status => upkeep::status(&store, &output),
         Command::Configure(configure) => upkeep::configure(configure, &store, &output),

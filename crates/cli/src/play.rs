@@ -11,8 +11,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use cortexel::{
     Builder, PlayOptions, Played, Runtime, Scene, Skipped, Time, Timing, parse_setting,
-    report::Report,
+    profile::Trace, report::Report,
 };
+use cortexel_inspect::Inspector;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -21,9 +22,11 @@ use crate::{
     progress::Bar,
     show,
     store::{Store, builder},
+    sweep::require_a_place,
     upkeep::has_extension,
 };
 
+pub const STAGES: &[&str] = &["usda", "usd", "usdc"];
 const SHOWN_TO_A_PERSON: usize = 8;
 const SHOWN_IN_JSON: usize = 100;
 
@@ -44,7 +47,7 @@ pub struct Replay {
     #[arg(long, value_name = "PROJECT")]
     pub exclude: Vec<String>,
     /// Keep taking in transcripts as they are written, until Ctrl+C; needs --store
-    #[arg(long, conflicts_with_all = ["until", "export", "check", "all", "timings"])]
+    #[arg(long, conflicts_with_all = ["until", "export", "check", "all", "timings", "report", "trace"])]
     pub follow: bool,
     #[command(flatten)]
     pub play: Play,
@@ -82,6 +85,38 @@ pub struct Play {
     /// With --json, add the wall time of a scene's generators
     #[arg(long)]
     pub timings: bool,
+    #[command(flatten)]
+    pub watching: Watching,
+}
+
+#[derive(Args, Default)]
+pub struct Watching {
+    /// Write the inspector's page as one file that opens offline
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Write the time that each system took, for Perfetto
+    #[arg(long, value_name = "FILE.json")]
+    pub trace: Option<PathBuf>,
+}
+
+impl Watching {
+    /// Refuses, before the work, a report that could not be written after it.
+    pub fn check(&self) -> Result<()> {
+        let Some(file) = &self.report else { return Ok(()) };
+        ensure!(has_extension(file, &["html", "htm"]), "--report needs a .html file");
+        require_a_place(file, &[])
+    }
+
+    pub fn tracing<T>(
+        &self,
+        runtime: &Runtime,
+        work: impl FnOnce() -> cortexel::Result<T>,
+    ) -> Result<T> {
+        let trace = self.trace.as_ref().map(|path| runtime.trace(path)).transpose()?;
+        let result = work()?;
+        trace.map_or(Ok(()), Trace::finish)?;
+        Ok(result)
+    }
 }
 
 #[derive(Serialize)]
@@ -95,7 +130,7 @@ struct Json<'a> {
 }
 
 pub fn run(Run { scene, play }: Run, store: &Store, output: &Output) -> Result<u8> {
-    if has_extension(&scene, &["usda", "usd", "usdc"]) {
+    if has_extension(&scene, STAGES) {
         ensure!(play.until.is_none(), "a stage is one moment, so --until does not apply");
         // Tried in memory first, so that a broken stage makes no store.
         if store.0.is_some() {
@@ -186,18 +221,22 @@ fn perform(
         play.export.iter().all(|file| has_extension(file, &["usda"])),
         "--export needs a .usda file"
     );
-    let runtime = open(builder(), &play, store)?;
+    play.watching.check()?;
+    let report = play.watching.report.as_ref();
+    let runtime = open(report.iter().fold(builder(), |it, _| it.keep_history()), &play, store)?;
+    let name = if title.is_empty() { "Replay" } else { title };
+    let watched = report.map(|_| cortexel_inspect::Run::finished(name, &runtime)).transpose()?;
     let played = {
         let bar = Bar::new();
         let progress = |progress| bar.update(progress);
-        work(
-            &runtime,
-            PlayOptions { until: play.until, progress: Some(&progress), ..Default::default() },
-        )?
+        let options =
+            PlayOptions { until: play.until, progress: Some(&progress), ..Default::default() };
+        play.watching.tracing(&runtime, || work(&runtime, options))?
     };
     if let Some(file) = &play.export {
         runtime.export(file, true)?;
     }
+    report.map_or(Ok(()), |file| Inspector::new(watched).write_report(file))?;
     let limit = match (play.all, output.json) {
         (true, _) => usize::MAX,
         (false, true) => SHOWN_IN_JSON,

@@ -93,7 +93,7 @@ pub fn sweep(
 }
 
 /// Checked first, so that a slip in a name loses neither the work nor the source.
-fn require_a_place(file: &Path, sources: &[PathBuf]) -> Result<()> {
+pub fn require_a_place(file: &Path, sources: &[PathBuf]) -> Result<()> {
     let (name, real) = (file.display(), file.canonicalize().ok());
     let folder = file.parent().filter(|it| !it.as_os_str().is_empty());
     ensure!(folder.is_none_or(Path::is_dir), "cannot write {name}: its folder does not exist");

@@ -20,6 +20,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub enum Failure {
     Runtime(Error),
     Argument(String),
+    Inspector(cortexel_inspect::Error),
     Unusable(&'static str),
 }
 
@@ -34,6 +35,7 @@ impl From<Failure> for PyErr {
         let error = match failure {
             Failure::Runtime(error) => error,
             Failure::Argument(message) => return exception::InvalidInputError::new_err(message),
+            Failure::Inspector(error) => return exception::Error::new_err(error.to_string()),
             Failure::Unusable(message) => return exception::Error::new_err(message),
         };
         let causes = successors(Some(&error as &dyn std::error::Error), |error| error.source());

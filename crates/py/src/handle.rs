@@ -6,6 +6,7 @@ use std::{
 };
 
 use cortexel::{Builder, Runtime};
+use cortexel_inspect::{Inspector, Run, Server};
 use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Failure, Result};
@@ -19,6 +20,7 @@ static OPEN: Mutex<Vec<(PathBuf, u32)>> = Mutex::new(Vec::new());
 
 pub struct Handle {
     runtime: RwLock<Option<Runtime>>,
+    inspector: Mutex<Option<Server>>,
     store: Option<PathBuf>,
     process: u32,
 }
@@ -37,7 +39,7 @@ impl Handle {
         };
         let store = real();
         OPEN.lock().extend(store.clone().map(|store| (store, process)));
-        Ok(Self { runtime: Some(runtime).into(), store, process })
+        Ok(Self { runtime: Some(runtime).into(), inspector: None.into(), store, process })
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&Runtime) -> Result<T>) -> Result<T> {
@@ -47,10 +49,40 @@ impl Handle {
         work(self.runtime.read().as_ref().ok_or(Failure::Unusable("the runtime is closed"))?)
     }
 
+    fn inspector(&self, runtime: &Runtime) -> Result<Inspector> {
+        let folder = self.store.as_ref().and_then(|path| path.file_name());
+        let name = folder.map_or("In memory".into(), |it| it.to_string_lossy());
+        Ok(Inspector::new([Run::live(name, runtime).map_err(Failure::Inspector)?]))
+    }
+
+    /// The address of the runtime's one inspector, which this starts if need be.
+    pub fn inspect(&self, port: u16) -> Result<String> {
+        self.with(|runtime| {
+            let mut slot = self.inspector.lock();
+            let server = slot.take().map_or_else(
+                || self.inspector(runtime)?.serve(port).map_err(Failure::Inspector),
+                Ok,
+            )?;
+            Ok(slot.insert(server).url().to_owned())
+        })
+    }
+
+    pub fn write_report(&self, path: &Path) -> Result<()> {
+        self.with(|runtime| self.inspector(runtime)?.write_report(path).map_err(Failure::Inspector))
+    }
+
+    /// Stops the inspector at `url`, or with `None` any.
+    pub fn stop_inspecting(&self, url: Option<&str>) {
+        if process::id() == self.process {
+            self.inspector.lock().take_if(|server| url.is_none_or(|url| url == server.url()));
+        }
+    }
+
     /// Waits for the calls under way. In a forked child it does nothing.
     pub fn close(&self) -> Result<()> {
         let runtime = (process::id() == self.process).then(|| self.runtime.write().take());
         let Some(runtime) = runtime.flatten() else { return Ok(()) };
+        self.stop_inspecting(None);
         let closed = runtime.close();
         let mut open = OPEN.lock();
         if let Some(at) = open.iter().position(|(its, _)| Some(its) == self.store.as_ref()) {
@@ -64,6 +96,6 @@ impl Drop for Handle {
     fn drop(&mut self) {
         let _ = self.close();
         // What is left is a parent's, whose threads are not here and whose files are still its own.
-        std::mem::forget(self.runtime.get_mut().take());
+        std::mem::forget((self.runtime.get_mut().take(), self.inspector.get_mut().take()));
     }
 }

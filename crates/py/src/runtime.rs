@@ -45,6 +45,8 @@ impl Clock {
 struct Options {
     threads: Option<NonZero<usize>>,
     forecast_model: Option<PathBuf>,
+    #[serde(default)]
+    history: bool,
 }
 
 /// What a deposit says besides its text, vector and floor.
@@ -112,8 +114,11 @@ impl Runtime {
         clock: Option<&Clock>,
         options: &str,
     ) -> Result<Self> {
-        let Options { threads, forecast_model } = from_json(options)?;
+        let Options { threads, forecast_model, history } = from_json(options)?;
         let mut builder = cortexel::Runtime::builder().preset(preset);
+        if history {
+            builder = builder.keep_history();
+        }
         builder = forecast_model.into_iter().fold(builder, cortexel::Builder::forecast_model);
         builder = from_json::<Settings>(settings)?
             .into_iter()
@@ -368,6 +373,18 @@ impl Runtime {
             };
             Ok(Account { report: runtime.report(LISTED)?, played })
         })
+    }
+
+    fn inspect(&self, py: Python, port: u16) -> Result<String> {
+        py.detach(|| self.0.inspect(port))
+    }
+
+    fn stop_inspecting(&self, py: Python, url: &str) {
+        py.detach(|| self.0.stop_inspecting(Some(url)));
+    }
+
+    fn write_report(&self, py: Python, path: PathBuf) -> Result<()> {
+        py.detach(|| self.0.write_report(&path))
     }
 
     fn load_stage(&self, py: Python, path: PathBuf) -> Result<()> {

@@ -55,9 +55,14 @@ impl Source {
     pub(super) fn play(&self, runtime: &Runtime, options: &Options) -> Result<Played> {
         let options =
             PlayOptions { until: options.until, exclude: options.exclude.clone(), progress: None };
+        self.play_with(runtime, &options)
+    }
+
+    /// Plays it into a runtime.
+    pub fn play_with(&self, runtime: &Runtime, options: &PlayOptions) -> Result<Played> {
         match self {
-            Self::Scene(scene) => runtime.run(scene, &options),
-            Self::Files(paths) => runtime.replay(paths, &options),
+            Self::Scene(scene) => runtime.run(scene, options),
+            Self::Files(paths) => runtime.replay(paths, options),
         }
     }
 }

@@ -16,6 +16,7 @@ from cortexel.errors import (
     StoreError,
     WrongTypeError,
 )
+from cortexel.inspector import Inspector
 from cortexel.results import Outlook, SleepReport, State
 from cortexel.runtime import Runtime
 from cortexel.what_if import Row, Sweep, diff, sweep
@@ -25,6 +26,7 @@ __version__ = VERSION
 __all__ = [
     "Error",
     "Hit",
+    "Inspector",
     "InvalidInputError",
     "ManualClock",
     "Memory",

@@ -15,6 +15,7 @@ from cortexel._native import Hit, Memory
 from cortexel.clock import ManualClock
 from cortexel.errors import checked
 from cortexel.forecasting import Forecasting
+from cortexel.inspector import Inspector
 from cortexel.results import SleepReport, State
 
 _RECORD_FIELDS = ("type", "tier", "source", "author")
@@ -90,9 +91,14 @@ class Runtime:
         *,
         threads: int | None = None,
         forecast_model: Path | None = None,
+        history: bool = False,
     ) -> Runtime:
-        """Open a world that keeps nothing on disk."""
-        return cls(None, preset, settings, clock, threads=threads, forecast_model=forecast_model)
+        """Open a world that keeps nothing on disk.
+
+        With `history`, `inspect` can go back to its first input, and not only to that call.
+        """
+        options = {"threads": threads, "forecast_model": forecast_model, "history": history}
+        return cls(None, preset, settings, clock, **options)
 
     def close(self) -> None:
         """Wait for calls under way, and tidy the store. Closing twice does nothing."""
@@ -293,6 +299,19 @@ class Runtime:
     def export(self, path: Path, personal: bool = False) -> dict[str, Any]:
         """Write the world as a `.usda` stage, with nothing personal in it unless asked."""
         return _object(self._native.export(path, personal))
+
+    @checked
+    def inspect(self, port: int = 0) -> Inspector:
+        """Serve the inspector on 127.0.0.1, by default on any free port, and return at once.
+
+        A runtime has one: while it is served, another call gives the same address.
+        """
+        return Inspector(self._native, port)
+
+    @checked
+    def write_report(self, path: Path) -> None:
+        """Write the inspector's page as one HTML file that opens offline."""
+        self._native.write_report(path)
 
     @checked
     def backup(self, folder: Path) -> None:

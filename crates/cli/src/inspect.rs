@@ -1,0 +1,131 @@
+//! `inspect`. The comments on arguments are the text of `--help`.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::{Path, PathBuf},
+    thread,
+};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use cortexel::{Builder, PlayOptions, Runtime, StoreError, parse_setting, sweep::Source};
+use cortexel_inspect::{Inspector, Run};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use crate::{
+    DONE, Output,
+    play::{STAGES, Watching},
+    progress::Bar,
+    show::printable,
+    store::{Store, builder},
+    sweep::Runs,
+    upkeep::has_extension,
+};
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A scene, a stage, transcripts, recordings or a store [default: the store, live]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Change a setting (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    set: Vec<(String, Value)>,
+    /// Show a second run beside the first
+    #[arg(long, value_name = "PATH")]
+    compare: Option<PathBuf>,
+    /// Change a setting in a second run, by default of the same paths (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
+    set_b: Vec<(String, Value)>,
+    /// Serve on this port of 127.0.0.1 [default: any free one]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
+    /// Only print the address
+    #[arg(long)]
+    no_open: bool,
+    #[command(flatten)]
+    watching: Watching,
+    #[command(flatten)]
+    runs: Runs,
+}
+
+pub fn inspect(inspect: Inspect, store: &Store, output: &Output) -> Result<u8> {
+    let Inspect { mut paths, set, compare, set_b, port, no_open, watching, runs } = inspect;
+    watching.check()?;
+    if paths.is_empty() {
+        paths.push(store.path()?);
+        ensure!(Runtime::is_store(&paths[0]), StoreError::Missing(store.path()?));
+    }
+    let mut shown = vec![open(&paths, &set, &runs, &watching)?];
+    if compare.is_some() || !set_b.is_empty() {
+        let paths = compare.map_or(paths, |path| vec![path]);
+        shown.push(open(&paths, &[set, set_b].concat(), &runs, &Watching::default())?);
+    }
+    let (_runtimes, runs): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
+    let inspector = Inspector::new(runs);
+    if let Some(file) = &watching.report {
+        inspector.write_report(file)?;
+        let file = file.to_string_lossy();
+        output.print(&json!({"report": file}), || format!("Wrote {}\n", printable(&file)))?;
+        return Ok(DONE);
+    }
+
+    let server = inspector.serve(port)?;
+    output.print(&json!({"url": server.url()}), || format!("{}\n", server.url()))?;
+    let _ = writeln!(
+        io::stderr(),
+        "Serving until Ctrl+C. The address holds the key: keep it to yourself."
+    );
+    let is_wanted = !no_open && !output.json && io::stdout().is_terminal();
+    let _page = is_wanted.then(|| open_in_a_browser(server.url()));
+    loop {
+        thread::park();
+    }
+}
+
+/// By way of a private file, since other users can read a command's arguments.
+fn open_in_a_browser(url: &str) -> io::Result<NamedTempFile> {
+    let mut page = NamedTempFile::with_suffix(".html")?;
+    write!(page, r#"<!doctype html><meta http-equiv="refresh" content="0; url={url}">"#)?;
+    open::that_detached(page.path()).map(|()| page)
+}
+
+/// A store as it is, or else a world in memory that has played `paths`.
+fn open(
+    paths: &[PathBuf],
+    settings: &[(String, Value)],
+    runs: &Runs,
+    watching: &Watching,
+) -> Result<(Runtime, Run)> {
+    let file = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).display().to_string();
+    let changes = settings.iter().map(|(key, value)| format!("{key}={value}"));
+    let name = Vec::from_iter(paths.iter().map(|it| file(it)).chain(changes)).join(" ");
+    let options = runs.options();
+    let is_as_it_is = settings.is_empty() && runs.preset.is_none() && options.until.is_none();
+    if let [path] = paths
+        && Runtime::is_store(path)
+        && is_as_it_is
+        && watching.trace.is_none()
+    {
+        let runtime = builder().open_read_only(path)?;
+        let run = Run::live(name, &runtime)?;
+        return Ok((runtime, run));
+    }
+
+    let chosen =
+        settings.iter().cloned().fold(runs.builder(), |it, (key, value)| it.set(key, value));
+    let runtime =
+        options.threads.into_iter().fold(chosen, Builder::threads).keep_history().in_memory()?;
+    let (run, bar) = (Run::finished(name, &runtime)?, Bar::new());
+    let progress = |progress| bar.update(progress);
+    let options =
+        PlayOptions { until: options.until, exclude: options.exclude, progress: Some(&progress) };
+    let played = watching.tracing(&runtime, || match paths {
+        [path] if has_extension(path, STAGES) => {
+            runtime.load_stage(path).map(|()| Default::default())
+        }
+        _ => Source::open(paths)?.play_with(&runtime, &options),
+    })?;
+    crate::forecast::mention(&played.skipped);
+    Ok((runtime, run))
+}

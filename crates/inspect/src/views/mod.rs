@@ -1,0 +1,103 @@
+//! The views of `page/api.d.ts`. Each is copied out of the world before a browser hears of it.
+
+mod entities;
+mod life;
+mod memories;
+mod observation;
+mod overview;
+mod timeline;
+
+use cortexel::{Id, MemoryState};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub(crate) use self::timeline::MOST_COLUMNS;
+use crate::{Error, Inspector, Result, Run};
+
+const USUAL_PAGE: usize = 50;
+pub(crate) const LONGEST_PAGE: usize = 200;
+
+/// The parameters of a view. Each view reads those that concern it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs, reason = "page/api.d.ts describes them by view")]
+pub struct Ask {
+    pub run: usize,
+    pub at: Option<u64>,
+    pub at1: Option<u64>,
+    pub hash: u8,
+    pub id: Option<Id>,
+    pub stream: Option<Id>,
+    pub from: usize,
+    pub to: Option<usize>,
+    pub columns: Option<usize>,
+    pub offset: usize,
+    pub limit: Option<usize>,
+    pub since: Option<f64>,
+    pub until: Option<f64>,
+    pub q: String,
+    pub state: Option<MemoryState>,
+    pub kind: Option<String>,
+    pub related: Option<Id>,
+    pub link: String,
+}
+
+impl Ask {
+    fn limit(&self) -> usize {
+        self.limit.unwrap_or(USUAL_PAGE).min(LONGEST_PAGE)
+    }
+
+    fn id(&self) -> Result<Id> {
+        self.id.ok_or_else(|| Error::Unknown("`id` in the request".into()))
+    }
+
+    /// The page of `all` that is asked for, with each item made by `item`.
+    fn page<T, U: Serialize>(
+        &self,
+        total: usize,
+        all: impl IntoIterator<Item = T>,
+        item: impl FnMut(T) -> Option<U>,
+    ) -> Value {
+        let items = all.into_iter().skip(self.offset).take(self.limit()).filter_map(item);
+        json!({"total": total, "offset": self.offset, "items": Vec::from_iter(items)})
+    }
+}
+
+impl Inspector {
+    /// One view, as the page gets it.
+    pub fn view(&self, name: &str, ask: &Ask) -> Result<Value> {
+        let run = self.run(ask.run)?;
+        match name {
+            "runs" => overview::runs(&self.runs),
+            "summary" => overview::summary(run, ask),
+            "inputs" => overview::inputs(run, ask),
+            "systems" => Ok(json!(run.profiler.systems()?)),
+            "sleeps" => overview::sleeps(run, ask),
+            "differences" => overview::differences([self.run(0)?, self.run(1)?], ask),
+            "timeline" => timeline::timeline(run, ask),
+            "observation" => observation::observation(run, ask),
+            "memories" => memories::memories(run, ask),
+            "memory" => life::memory(run, ask),
+            "kinds" => entities::kinds(run, ask),
+            "entities" => entities::entities(run, ask),
+            "entity" => entities::entity(run, ask),
+            _ => Err(Error::Unknown(format!("view called {name:?}"))),
+        }
+    }
+
+    pub(crate) fn run(&self, number: usize) -> Result<&Run> {
+        self.runs.get(number).ok_or_else(|| Error::Unknown(format!("run {number}")))
+    }
+}
+
+/// The start of a text, for a list. Credentials go first, since half of one would pass unnoticed.
+fn start_of(text: &str, bytes: usize) -> String {
+    /// More than any one-line credential.
+    const MARGIN: usize = 4096;
+
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let (text, _) = cortexel_transcript::redact(&text[..text.floor_char_boundary(bytes + MARGIN)]);
+    format!("{}…", &text[..text.floor_char_boundary(bytes)])
+}
