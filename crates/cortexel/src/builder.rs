@@ -17,6 +17,7 @@ use crate::{
     CortexelPlugins, Diagnosis, Embedder, Error, ManualClock, Result, Runtime,
     forecasting::{Unusable, load_model},
     preset,
+    profile::Monitor,
     recording::Recorder,
     runtime::{Driver, Shared},
     store::Store,
@@ -37,14 +38,19 @@ pub struct Builder {
 
 /// Makes empty worlds with a runtime's plugins. A store needs more than one.
 #[derive(Clone, Default)]
-pub(crate) struct Blueprint(Vec<Arc<dyn Fn(&mut App) + Send + Sync>>);
+pub(crate) struct Blueprint {
+    plugins: Vec<Arc<dyn Fn(&mut App) + Send + Sync>>,
+    pub monitor: Arc<Monitor>,
+}
 
 impl Blueprint {
     pub fn build(&self) -> Result<Engine> {
         let mut app = App::empty();
         app.add_plugins(CortexelPlugins);
-        self.0.iter().for_each(|add| add(&mut app));
-        Ok(Engine::new(app)?)
+        self.plugins.iter().for_each(|add| add(&mut app));
+        let engine = Engine::new(app)?;
+        engine.probe_or(|| self.monitor.clone());
+        Ok(engine)
     }
 }
 
@@ -116,7 +122,7 @@ impl Builder {
     /// Adds plugins of your own, after the built-in ones. A store remembers them, and is then
     /// read-only to a program without them.
     pub fn plugins<M>(mut self, plugins: impl Plugins<M> + Clone + Send + Sync + 'static) -> Self {
-        self.driver.blueprint.0.push(Arc::new(move |app| {
+        self.driver.blueprint.plugins.push(Arc::new(move |app| {
             app.add_plugins(plugins.clone());
         }));
         self
@@ -160,7 +166,7 @@ impl Builder {
             "forecasts are off"
         };
         let warning = Unusable(format!("{effect}: {error}"));
-        self.driver.blueprint.0.push(Arc::new(move |app| {
+        self.driver.blueprint.plugins.push(Arc::new(move |app| {
             app.insert_resource(warning.clone());
         }));
         None
@@ -222,8 +228,9 @@ impl Runtime {
     /// Options for another runtime with this one's plugins, clock and limit on threads.
     pub(crate) fn sibling(&self) -> Builder {
         let Driver { blueprint, clock, threads, .. } = &self.shared.driver;
-        let (blueprint, clock) = (blueprint.clone(), clock.clone());
-        let driver = Driver { blueprint, clock, threads: *threads, never_wakes: true };
+        let blueprint = Blueprint { monitor: Arc::default(), ..blueprint.clone() };
+        let driver =
+            Driver { blueprint, clock: clock.clone(), threads: *threads, never_wakes: true };
         Builder { driver, ..Builder::default() }
     }
 }

@@ -33,7 +33,7 @@ use crate::{Error, Result, Runtime, runtime::Shared};
 #[derive(Clone, Debug, Serialize)]
 pub struct Systems {
     /// In order of running. After `ingest` comes a row for each kind of input that it has applied,
-    /// in the set `Inputs`; its `total` leaves theirs out, so that all the totals add up.
+    /// in the set `Inputs`; their time is part of its own.
     pub systems: Vec<System>,
     /// Pairs of positions in `systems`, of which the first must run before the second. None
     /// follows from the others.
@@ -91,7 +91,7 @@ impl Runtime {
     /// lives. Profilers that live at the same time share one profile. None keeps the runtime open.
     pub fn profiler(&self) -> Profiler {
         let engine = self.shared.engine.read();
-        let monitor = Monitor::of(&engine);
+        let monitor = Arc::clone(&self.shared.driver.blueprint.monitor);
         Profiler { shared: Arc::downgrade(&self.shared), meter: monitor.open(&engine), monitor }
     }
 }
@@ -114,8 +114,6 @@ impl Profiler {
         let edges = meter.outline.edges.iter().flat_map(|&(first, second)| {
             rows(first).flat_map(move |first| rows(second).map(move |second| (first, second)))
         });
-        let applying: f64 = inputs.iter().map(|input| input.total).sum();
-        systems[ingest].total = (systems[ingest].total - applying).max(0.0);
         systems.splice(ingest + 1..ingest + 1, inputs);
         let (ticks, queues) = (meter.ticks.get(), meter.queues.list());
         Ok(Systems { systems, edges: edges.collect(), ticks, queues })

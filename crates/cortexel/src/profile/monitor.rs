@@ -1,7 +1,6 @@
 //! The probe of a runtime's worlds, which is idle until a profiler opens.
 
 use std::{
-    any::Any,
     ptr,
     sync::{
         Arc, OnceLock,
@@ -26,12 +25,6 @@ pub(crate) struct Monitor {
 }
 
 impl Monitor {
-    pub(super) fn of(engine: &Engine) -> Arc<Self> {
-        let probe: Arc<dyn Any + Send + Sync> =
-            Arc::<dyn Probe>::clone(engine.probe_or(|| Arc::new(Self::default())));
-        probe.downcast().expect("a runtime's engines have no other probe")
-    }
-
     /// Counts a profiler in. The borrow of the live engine shows that no tick is running.
     pub(super) fn open(&self, engine: &Engine) -> Arc<Meter> {
         let meter = self.meter.get_or_init(|| Arc::new(Meter::new(engine)));
