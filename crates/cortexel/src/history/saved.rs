@@ -64,6 +64,7 @@ impl Saved {
     /// Gives each value to its owner, which is spawned if it is missing.
     pub fn restore(&self, world: &mut World, with_content: bool) -> Result<()> {
         let is_wanted = |it: &&Column| with_content || it.description.class != Class::Content;
+        let had_holder = Id::WORLD.entity(world).is_some();
         for column in self.0.iter().filter(is_wanted) {
             let mut values = column.values().peekable();
             while values.peek().is_some() {
@@ -71,6 +72,10 @@ impl Saved {
                 let batch = Vec::from_iter(batch.map(|(id, it)| (id.entity_or_spawn(world), it)));
                 column.description.attach_encoded(world, &batch).map_err(uncopyable)?;
             }
+        }
+        // Resources are given by way of an entity, which is no part of the world.
+        if let Some(holder) = Id::WORLD.entity(world).filter(|_| !had_holder) {
+            world.despawn(holder);
         }
         Ok(())
     }
