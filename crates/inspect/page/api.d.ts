@@ -99,7 +99,7 @@ export interface Column {
   to: number;
   start: number;
   end: number;
-  /** The seconds since the step before, if that counts as a break. */
+  /** Of the longest break before one of its steps, the seconds since the step before. */
   pause: number | null;
   /** The observation to show on a click: that of the gravest change, or else the last. */
   observation: string | null;

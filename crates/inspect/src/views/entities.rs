@@ -128,18 +128,21 @@ pub(super) fn entities(run: &Run, ask: &Ask) -> Result<Value> {
         let is_wanted = |kind: &str| ask.kind.as_ref().is_none_or(|it| it == kind);
         let chosen =
             Vec::from_iter(catalogue.archetypes().filter(|it| is_wanted(it.0)).map(|it| it.1));
-        let entities = chosen.iter().flat_map(|it| it.entities());
+        // The world is listed first, though it is no entity of bevy's.
+        let entities = chosen.iter().flat_map(|it| it.entities()).map(|it| Some(it.id()));
+        let entities = is_wanted(WORLD).then_some(None).into_iter().chain(entities);
+        let id = |entity: Option<Entity>| entity.map_or(Some(Id::WORLD), |it| catalogue.id(it));
         let mut ids = match ask.related {
             Some(target) => {
                 let link = catalogue.descriptions.named(&ask.link).ok();
                 link.map(|link| catalogue.sources(link, target)).unwrap_or_default()
             }
-            None if ask.kind.as_deref() == Some(WORLD) => vec![Id::WORLD],
             None if wanted.is_empty() => {
-                let total = chosen.iter().map(|it| it.len() as usize).sum();
-                return ask.page(total, entities, |it| reference(catalogue.id(it.id())?));
+                let total: usize = chosen.iter().map(|it| it.len() as usize).sum();
+                let total = total + usize::from(is_wanted(WORLD));
+                return ask.page(total, entities, |it| reference(id(it)?));
             }
-            None => entities.filter_map(|it| catalogue.id(it.id())).collect(),
+            None => entities.filter_map(id).collect(),
         };
         let may_be_an_id = wanted.bytes().all(|it| it.is_ascii_hexdigit());
         ids.retain(|&id| {

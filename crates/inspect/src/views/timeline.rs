@@ -7,7 +7,7 @@ use cortexel::{
     bevy_ecs::prelude::*,
     cognition::{
         Burnout, Burst, Changes, CognitionSettings, Energy, Estimate, Facet, Forecast, Momentum,
-        Observation, ObservationKind, Observations, Outlook, Prompt, Stream,
+        Observation, ObservationKind, Observations, Outlook, Prompt, Reading, Stream,
     },
     core::{CallOutcome, InSession, SessionEvents, SessionInfo, ToolCall, ToolEnd},
 };
@@ -64,6 +64,12 @@ impl<'a> Steps<'a> {
         let way = self.all.get(step + 1..=step + ahead)?;
         let estimate = self.world.get::<Estimate>(way.last()?.0)?;
         way.iter().all(|(_, it)| !it.fresh).then(|| estimate.into())
+    }
+
+    /// Whether the rules saw no break before `step`. Waiting for a long render is not one.
+    fn carries_on(&self, step: usize) -> bool {
+        let reading = self.all.get(step).and_then(|it| self.world.get::<Reading>(it.0));
+        reading.is_some_and(|it| it.without_break > 1)
     }
 
     fn outlook(&self, step: usize) -> Option<Outlook> {
@@ -194,8 +200,10 @@ pub(super) fn timeline(run: &Run, ask: &Ask) -> Result<Value> {
         let edge = |column| from + (to - from) * column / count;
         let mut columns = Vec::from_iter((0..count).map(|column| {
             let (from, to) = (edge(column), edge(column + 1));
-            let pause = from.checked_sub(1).map(|before| axis[from].since(axis[before]));
-            let (start, end, pause) = (axis[from], axis[to - 1], pause.filter(|&it| it >= a_break));
+            let gaps = (from.max(1)..to).map(|step| (step, axis[step].since(axis[step - 1])));
+            let breaks = gaps.filter(|&(step, gap)| gap >= a_break && !steps.carries_on(step));
+            let pause = breaks.map(|(_, gap)| gap).reduce(f64::max);
+            let (start, end) = (axis[from], axis[to - 1]);
             let mut column = Column { from, to, start, end, pause, ..Column::default() };
             column.fill(&steps);
             column
