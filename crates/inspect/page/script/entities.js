@@ -6,7 +6,7 @@ const componentCard = ({ name, about, fields, value, class: kind }) =>
     "details.component",
     { open: true, "data-key": name },
     h("summary", {}, h("b.grow", {}, name), h("span.flag", {}, kind)),
-    about && note(about),
+    about && note(prose(about)),
     value !== null && valueTree(value, fields),
   );
 

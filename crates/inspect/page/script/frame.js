@@ -39,27 +39,28 @@ const viewNames = () => [...Object.keys(VIEWS), ...(runs.length > 1 ? ["differen
 /** @param {Route} where */
 const viewOf = (where) => viewNames().find((it) => it === where.view) ?? "timeline";
 
-function drawHeader() {
+/** @param {boolean} isCompact */
+function drawHeader(isCompact) {
   const tabs = viewNames().map((view, place) =>
     h(
       "a",
       { ...linkTo({ view }), "aria-current": view === viewOf(route), "data-shortcut": place + 1 },
-      titled(view),
+      isCompact && view === "differences" ? "Diff" : titled(view),
     ),
   );
   const names = runs.map((run) => run.name).join(" and ");
   const logo = svg(
     "svg.logo",
     { viewBox: "0 0 16 16", "aria-hidden": true },
-    svg("path", { d: "M1 1h6v6H1zM1 9h6v6H1zM9 9h6v6H9z" }),
-    svg("path.spark", { d: "M9 1h6v6H9z" }),
+    svg("path", { d: "M13.5 4A6.5 6.5 0 1 0 13.5 12" }),
+    svg("path.spark", { d: diamond(8.5, 8, 3.2) }),
   );
   document.title = [titled(viewOf(route)), names, "Cortexel"].filter(Boolean).join(" · ");
   show(
     regions.header,
     h("h1", {}, logo, "Cortexel"),
     h("nav.tabs", { "aria-label": "Views" }, tabs),
-    h("span.title.grow.clip", { title: names }, names),
+    h("span.title.grow.clip", {}, runs.length === 1 && names),
     REPORT && h("span.flag.offline", {}, "Report"),
     iconButton("theme", isDark() ? "Light theme" : "Dark theme", "t", switchTheme),
     iconButton("keys", "Keys", "?", showKeys),
@@ -79,7 +80,7 @@ function drawFrame() {
   );
   regions.main.setAttribute("aria-busy", String(loading.isBusy));
 
-  drawHeader();
+  drawHeader(isCompact);
   show(
     regions.notice,
     loading.isGone &&

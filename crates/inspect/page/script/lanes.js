@@ -3,15 +3,24 @@
 /** @type {Api.Facet[]} */
 const FACETS = ["momentum", "burnout", "energy", "burst"];
 const AXIS_HEIGHT = 36;
-const LEVEL_BAR = { least: 3, most: 20 };
+const LEVEL_BAR = { least: 3, most: 24 };
 /** About what a letter of a label takes, in pixels. */
 const LETTER_WIDTH = 6.4;
 
 /** A column with its place. @typedef {Api.Column & { x: number, width: number, middle: number }} Placed */
-/** `draw` has its origin at the lane's bottom left. @typedef {{ label: string, scale?: string, height: number, draw: () => Child }} Lane */
+/**
+ * @typedef {object} Lane
+ * @property {string} label
+ * @property {(column: Api.Column) => Child} [reading] Its value at the selection.
+ * @property {number} height
+ * @property {() => Child} draw With the origin at the lane's bottom left.
+ */
 
 /** The class that colours a level. @param {string} facet @param {string} level */
 const toneOf = (facet, level) => `tone-${facet === "burnout" ? level : facet}`;
+
+/** @param {string} facet @param {string} level */
+const levelBadge = (facet, level) => h("span.level", { class: toneOf(facet, level) }, spaced(level));
 
 /** @param {number} x @param {number} y @param {number} width @param {number} height */
 const box = (x, y, width, height) => `M${x} ${y}h${width}v${height}h${-width}z`;
@@ -55,7 +64,7 @@ function levelLane(facet, levels, columns) {
     marks("expected", columns, ({ expected, state, x, width, from, to }) => {
       // A wider column mixes steps, so its forecast and its state need not be of the same one.
       const isMiss = to - from === 1 && expected && state && expected[facet] !== state[facet];
-      return isMiss && `M${x} ${-heightOf(expected[facet])}h${width}`;
+      return isMiss && `M${x + 1} ${-heightOf(expected[facet])}h${width - 2}`;
     }),
     marks("change", columns, ({ changed, state, middle, width }) => {
       return (
@@ -63,7 +72,12 @@ function levelLane(facet, levels, columns) {
       );
     }),
   ];
-  return { label: titled(facet), height: 42, draw };
+  return {
+    label: titled(facet),
+    reading: ({ state }) => state && levelBadge(facet, state[facet]),
+    height: 46,
+    draw,
+  };
 }
 
 /** @param {Placed[]} columns @returns {Lane} */
@@ -80,7 +94,7 @@ function loadLane(columns) {
       svg("path.area", { d: `M${[...edge(1), ...edge(0).reverse()].join("L")}z` }),
       svg("path.line", { d: `M${edge(1).join("L")}h0.1` }),
     );
-  return { label: "Load", scale: "0 to 1", height, draw };
+  return { label: "Load", reading: ({ load }) => load?.[1].toFixed(2), height, draw };
 }
 
 /** @param {Placed[]} columns @returns {Lane[]} */
@@ -100,12 +114,12 @@ function forecastLanes(columns) {
       : marks(
           "solid.tone-orange",
           columns,
-          (it) => it.judged > it.right && bar(it, 20 * (1 - it.right / it.judged)),
+          (it) => it.judged > it.right && bar(it, 14 * (1 - it.right / it.judged)),
         );
   const risks = () =>
     marks("solid.tone-red", columns, (it) => it.risk !== null && bar(it, Math.max(it.risk * 32, 0.5)));
   return [
-    { label: "Risk of red", scale: "0 to 100%", height: 38, draw: risks },
+    { label: "Risk of red", reading: ({ risk }) => risk !== null && percent(risk), height: 38, draw: risks },
     { label: isRoomy ? "Forecast" : "Misses", height: 26, draw: verdicts },
   ];
 }
@@ -133,9 +147,10 @@ function timeAxis(columns, width, height) {
       parts.push(svg("path.rule", { d: `M${x} 4v12` }), svg("text.tick", { x: x + 4, y: 14 }, time));
     }
     if (pause === null) return parts;
-    const label = `${duration(pause)} break`;
-    parts.push(svg("path.break", { d: `M${x} 20V${height}` }));
-    if (x >= breakEnd && x + label.length * LETTER_WIDTH < width) {
+    const label = `${duration(pause)} later`;
+    const isLabelled = x >= breakEnd && x + label.length * LETTER_WIDTH < width;
+    parts.push(svg("path.break", { d: `M${x} ${isLabelled ? 20 : AXIS_HEIGHT}V${height}` }));
+    if (isLabelled) {
       breakEnd = x + label.length * LETTER_WIDTH + 8;
       parts.push(svg("text.tick", { x: x + 4, y: 30 }, label));
     }
@@ -203,8 +218,8 @@ function drawLanes(timeline, chosen, width) {
       svg("title", {}, columnSummary(column)),
     ),
   );
-  const labels = lanes.map(({ label, scale, height }) =>
-    h("div", { style: `height:${height}px` }, label, scale && h("small", {}, scale)),
+  const labels = lanes.map(({ label, reading, height }) =>
+    h("div", { style: `height:${height}px` }, label, reading && chosen && h("small", {}, reading(chosen))),
   );
   return {
     labels: h("div.labels", { style: `padding-top:${AXIS_HEIGHT}px` }, labels),

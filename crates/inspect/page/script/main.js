@@ -37,7 +37,10 @@ function showPanes(panes) {
   const stages = [...document.querySelectorAll(".stage")];
   const pages = stages.map((it) => it.getAttribute("data-page"));
   const wasInDetail = !!document.activeElement?.closest(".detail");
+  const wasChosen = !!document.querySelector(".pane.chosen");
   show(regions.main, panes);
+  // Details that open below may cover the row that opened them.
+  if (!wasChosen) document.querySelector(".chosen .stage :focus")?.scrollIntoView({ block: "nearest" });
   stages.forEach((it, place) => it.getAttribute("data-page") !== pages[place] && it.scrollTo(0, 0));
   // A link in the details replaces them, and the keyboard should carry on from there.
   const detail = document.querySelector(".detail");

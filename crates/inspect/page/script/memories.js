@@ -112,14 +112,7 @@ async function memoryDetail(side, id) {
       entityLink(id),
     ),
     memory && h("blockquote.text", {}, memory.payload),
-    section(
-      "Why it is here",
-      h(
-        "p.callout.why",
-        {},
-        why.split("`").map((part, place) => (place % 2 ? code(part) : part)),
-      ),
-    ),
+    section("Why it is here", h("p.callout.why", {}, prose(why))),
     curve.length > 0 && section("Utility", decayCurve(detail)),
     memory &&
       facts([

@@ -3,9 +3,6 @@
 /** In seconds; it ends a period just before the next begins. */
 const A_MOMENT = 0.001;
 
-/** @param {string} facet @param {string} level */
-const levelBadge = (facet, level) => h("span.level", { class: toneOf(facet, level) }, spaced(level));
-
 /** @param {Api.Change} change */
 function changeCard({ facet, from, to, rule, values, limits, reason }) {
   const compared = values.map(
@@ -49,7 +46,13 @@ function callList({ items, total }) {
     h(
       "li",
       {},
-      h("span.grow", {}, entityLink(call.id, call.name), " ", h("span.note", {}, call.target)),
+      h(
+        "span.grow.clip",
+        { title: call.target },
+        entityLink(call.id, call.name),
+        " ",
+        h("span.note", {}, call.target),
+      ),
       call.outcome !== "ok" && h("span.flag", { class: call.outcome && "bad" }, call.outcome ?? "running"),
       h("span.note", {}, duration(call.seconds)),
       call.error && h("p.excerpt", {}, call.error),
@@ -60,8 +63,18 @@ function callList({ items, total }) {
   ];
 }
 
-/** @param {Side} side @param {Api.Observation} observation */
-function observationDetail(side, observation) {
+/** The way back to the cause of a burnout that began earlier. @param {Api.State} state @param {Api.Timeline} timeline */
+function burnoutOrigin(state, { columns, from }) {
+  if (state.burnout === "green" || state.changes.some((it) => it.facet === "burnout")) return null;
+  const origin = lastOf(columns.filter((it) => it.to <= state.index && it.changed.includes("burnout")));
+  const link = origin
+    ? h("a", linkTo(selecting(origin)), `See why, at ${stepsName(origin).toLowerCase()}`)
+    : from > 0 && h("a", linkTo({ from: undefined }), "Show earlier steps");
+  return h("p.origin", {}, "Burnout was already ", levelBadge("burnout", state.burnout), ". ", link);
+}
+
+/** @param {Side} side @param {Api.Timeline} timeline @param {Api.Observation} observation */
+function observationDetail(side, timeline, observation) {
   const { state, prompt, advice, calls, session, input } = observation;
   const signals = Object.entries(state.signals).map(
     /** @returns {[string, Child]} */
@@ -76,7 +89,8 @@ function observationDetail(side, observation) {
     state.changes.length
       ? state.changes.map(changeCard)
       : note(state.estimated ? "No level changed at this step." : "Estimation was off."),
-    advice && section("Advice given", h("p.callout.text", {}, advice)),
+    burnoutOrigin(state, timeline),
+    advice && section("Advice", h("p.callout.text", {}, advice)),
     section(
       titled(state.kind),
       prompt === null ? note("No text is kept.") : h("blockquote.text", {}, prompt),
@@ -131,12 +145,12 @@ async function stepDetail(side, timeline, column) {
   const find = async (id) => (isId(id) ? ifPresent(ask("observation", { ...side.moment, id })) : null);
   // The other run of a pair may have another observation at the same step.
   const observation = (await find(side.route.id)) ?? (await find(column?.observation));
-  if (!column) return observation ? observationDetail(side, observation) : absent("step");
+  if (!column) return observation ? observationDetail(side, timeline, observation) : absent("step");
   const counts = `${counted(column.calls, "tool call")} and ${counted(column.errors, "error")}.`;
   const zoomIn = h("a", linkTo({ from: column.from, to: column.to }), "Zoom in on them");
   return [
     observation
-      ? observationDetail(side, observation)
+      ? observationDetail(side, timeline, observation)
       : [
           detailHeading(stepsName(column), instant(column.start)),
           h("p", {}, counts),

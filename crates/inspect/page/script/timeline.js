@@ -89,13 +89,24 @@ function timelineTools(timeline, chosen) {
     const ahead = way > 0 ? among : [...among].reverse();
     const next = () =>
       ahead.find((it) => route.step === undefined || (way > 0 ? it.from > route.step : it.to <= route.step));
-    return next() && (() => go(selecting(next() ?? ahead[ahead.length - 1]), "select"));
+    const mayPan = way > 0 ? to < length : from > 0;
+    // Keys may come faster than drawings, so the next is found again from the route.
+    const act = () => {
+      const column = next();
+      if (column) go(selecting(column), "select");
+      else pan(timeline, way / 2);
+    };
+    return (next() || mayPan) && act;
   };
   const changes = columns.filter((it) => it.changed.length > 0);
   const anchor = chosen ? (chosen.from + 0.5 - from) / (to - from) : 0.5;
   const isZoomed = to - from < length;
   const options = streams.map(({ id, name, observations }) =>
-    h("option", { value: id, selected: id === timeline.stream }, `${name} (${count(observations)})`),
+    h(
+      "option",
+      { value: id, selected: id === timeline.stream },
+      streams.length > 1 ? `${name} (${count(observations)})` : name,
+    ),
   );
   /** @param {{ target: HTMLSelectElement }} event */
   const onchange = ({ target }) => go({ view: "timeline", stream: target.value });
@@ -104,7 +115,7 @@ function timelineTools(timeline, chosen) {
     {},
     streams.length > 0 && h("select", { "aria-label": "Stream", onchange }, options),
     stream_count > streams.length &&
-      h("span.note", {}, `the ${streams.length} longest of ${count(stream_count)}`),
+      h("span.note.streams", {}, `the ${streams.length} longest of ${count(stream_count)} streams ·`),
     h(
       "span.note.grow.range",
       {},
@@ -148,8 +159,9 @@ function timelineLegend(columns) {
     "p.legend",
     {},
     legendEntry("change", diamond(8, 6, 4.5), "a change: click for its cause"),
+    columns.some((it) => it.pause !== null) && legendEntry("break", "M8 0v12", "a break"),
     sum("judged") > 0 && [
-      legendEntry("expected", "M0 6h16", "what was forecast instead, five steps before"),
+      legendEntry("expected", "M0 6h16", "forecast instead, five steps before"),
       h("span", {}, `All four levels forecast right in ${count(sum("right"))} of ${count(sum("judged"))}`),
     ],
   );
@@ -220,7 +232,9 @@ async function timelineView(side) {
   }
   const isChosen = step !== undefined || id !== undefined;
   const chosen = step === undefined ? undefined : columnAt(timeline, step);
-  const shown = isChosen ? chosen : lastOf(timeline.columns);
+  // A long report may lack the last step, but it keeps changes first.
+  const lastChange = REPORT && lastOf(timeline.columns.filter((it) => it.changed.length > 0));
+  const shown = isChosen ? chosen : (lastChange ?? lastOf(timeline.columns));
   const { labels, drawing } = drawLanes(timeline, shown, width);
   const plot = {
     "data-measure": "lanes",

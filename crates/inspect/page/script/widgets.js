@@ -1,6 +1,7 @@
 // The parts that several views share.
 
 const PAGE_SIZE = 50;
+const WORLD_ID = "0".repeat(32);
 /** Typing waits this many milliseconds for more before it searches. */
 const TYPING_PAUSE = 200;
 
@@ -52,6 +53,9 @@ const emptyState = (title, ...advice) => h("div.empty", {}, h("h2", {}, title), 
 
 /** @param {string} text */
 const code = (text) => h("code", {}, text);
+
+/** A sentence of the server's, in which names are in backticks or rustdoc's links. @param {string} text */
+const prose = (text) => text.split(/\[`|`\]|`/).map((part, place) => (place % 2 ? code(part) : part));
 
 /** @param {Child[]} text */
 const note = (...text) => h("p.note", {}, text);
@@ -129,7 +133,7 @@ const meter = (share) =>
   h("span.meter", { "aria-hidden": true }, h("i", { style: `width:${clamp(share, 0, 1) * 100}%` }));
 
 /** @param {string} id @param {Child} label */
-const entityLink = (id, label = code(id.slice(0, 8))) =>
+const entityLink = (id, label = id === WORLD_ID ? "the world" : code(id.slice(0, 8))) =>
   h("a", { ...linkTo({ view: "entities", id }), title: id }, label);
 
 /** @param {Api.Reference} reference */
@@ -157,7 +161,7 @@ function valueTree(value, about = {}) {
   if (value === null || typeof value !== "object") {
     // Descriptions do not mark times, but nothing else in a world is of this size.
     const mayBeTime = typeof value === "number" && value > 1e9 && value < 4e9;
-    return [h("span.literal", {}, String(value)), mayBeTime && h("span.note", {}, ` ${instant(value)}`)];
+    return [h("span.literal", {}, String(value)), mayBeTime && [" ", h("time.note", {}, instant(value))]];
   }
   const entries = Object.entries(value);
   if (entries.length === 0) return h("span.note", {}, "empty");
