@@ -148,7 +148,7 @@ fn eval(eval: Eval, store: &Store, output: &Output) -> Result<()> {
     output.print(&evaluation, || show_evaluation(&evaluation))
 }
 
-fn mention(skipped: &[Skipped]) {
+pub fn mention(skipped: &[Skipped]) {
     if !skipped.is_empty() {
         let count = counted(skipped.len() as u64, "item");
         let _ = writeln!(io::stderr(), "note: {count} could not be read; `replay` lists them");
