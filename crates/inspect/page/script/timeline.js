@@ -249,7 +249,9 @@ async function timelineView(side) {
       timelineTools(timeline, chosen),
       h("div.lanes", {}, labels, h("div.plot", { ...plot, ...plotGestures(timeline) }, drawing)),
       timeline.to - timeline.from < timeline.length && panBar(timeline),
-      timeline.stream && timelineLegend(timeline.columns),
+      timeline.stream
+        ? timelineLegend(timeline.columns)
+        : h("p.legend", {}, "Lanes for the working state appear with the first prompt."),
     ),
     changeList(timeline.columns, chosen),
   ];
