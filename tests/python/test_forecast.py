@@ -1,5 +1,9 @@
 """Forecasts as a Python program gets them."""
 
+import itertools
+import json
+import random
+
 import cortexel
 import pytest
 
@@ -35,3 +39,38 @@ def test_a_model_goes_out_and_in_and_a_missing_one_warns_once(tmp_path):
         without = cortexel.Runtime.in_memory(forecast_model=tmp_path / "none")
         states = [without.observe("tense", **CRISIS) for _ in range(5)]
     assert (len(warned), states[-1].forecast) == (1, {})
+
+
+def test_a_calm_history_does_not_unlearn_a_crisis():
+    runtime, draw = cortexel.Runtime.in_memory(), random.Random(0)
+    before = runtime.forecast.eval(generated=300)["sets"][0]["warnings"]
+    for session, _ in itertools.product(range(70), range(15)):
+        runtime.observe(str(session), frustration=0.2 * draw.random(), coherence=draw.random())
+    training = runtime.forecast.train()
+    assert (training["installed"], training["learnt_risks"]) == (True, False)
+    after = runtime.forecast.eval(generated=300, all_sessions=True)["sets"][0]
+    assert after["warnings"] == before
+
+
+def test_an_export_replaces_only_an_export(tmp_path):
+    forecast = cortexel.Runtime.in_memory().forecast
+    forecast.export(tmp_path)
+    forecast.export(tmp_path)
+    theirs = tmp_path / "energy_5.json"
+    theirs.write_text(json.dumps(json.loads(theirs.read_text()), indent=1))
+    with pytest.raises(cortexel.Error, match="did not write"):
+        forecast.export(tmp_path)
+    assert theirs.read_text().startswith("{\n")
+
+
+def test_a_named_model_goes_with_a_stage_and_outlasts_a_replay(tmp_path):
+    with cortexel.Runtime.open(tmp_path / "store") as first:
+        first.forecast.export(tmp_path / "model")
+        first.observe("s")
+        first.forecast.reset()
+        first.export(tmp_path / "world.usda", personal=True)
+    staged, replayed = (cortexel.Runtime.in_memory(forecast_model=tmp_path / "model") for _ in "ab")
+    staged.load_stage(tmp_path / "world.usda")
+    (skipped,) = replayed.replay(tmp_path / "store")["skipped"]
+    assert "forecast model" in skipped["reason"]
+    assert staged.state("s").id == replayed.state("s").id

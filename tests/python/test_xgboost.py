@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +21,18 @@ def example(name, *arguments, text=""):
 
 
 def tables(*arguments, text=""):
-    result = example("tables", *arguments, text=text)
+    result = example("predict", *arguments, text=text)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
 
 @pytest.fixture(scope="module")
-def data():
+def data(tmp_path_factory):
     """Generated examples, with a tenth of the values of every other row missing."""
-    table = tables("examples", "150")
+    command = [sys.executable, "-m", "cortexel", "forecast", "table", "--generated", "150"]
+    table = json.loads(
+        subprocess.check_output([*command, "--store", tmp_path_factory.mktemp("no")])
+    )
     rows = np.array(table["rows"], dtype=np.float32)
     rows[::2][np.random.default_rng(0).random(rows[::2].shape) < 0.1] = np.nan
     return table["names"], rows, table["labels"]
@@ -36,7 +40,7 @@ def data():
 
 def assert_agreement(folder, rows):
     """Compare the files in a folder, and our rewriting of them, with XGBoost's reading of both."""
-    ours = tables("predict", folder, text=json.dumps(rows.tolist()).replace("NaN", "null"))
+    ours = tables(folder, text=json.dumps(rows.tolist()).replace("NaN", "null"))
     assert len(ours["predictions"]) == 10
     for name, predictions in ours["predictions"].items():
         for source in (folder / name, bytearray(ours["files"][name], "utf-8")):
@@ -91,9 +95,16 @@ def test_we_agree_on_models_that_xgboost_trained(data, tmp_path, classify, optio
 )
 def test_other_kinds_of_model_are_refused(data, tmp_path, options, message):
     train(tmp_path, data, True, **options)
-    assert message in example("tables", "predict", tmp_path, text="[]").stderr
+    assert message in example("predict", tmp_path, text="[]").stderr
 
 
 def test_the_built_in_model_is_what_its_command_builds():
     result = example("rebuild_model", "--check")
     assert result.returncode == 0, result.stderr
+
+
+def test_we_agree_on_a_model_that_never_saw_red(data, tmp_path):
+    names, rows, labels = data
+    calm = {name: [0] * len(rows) if "red" in name else it for name, it in labels.items()}
+    train(tmp_path, (names, rows, calm), False)
+    assert_agreement(tmp_path, rows)

@@ -1,6 +1,9 @@
 //! `diff`. The comments on arguments are the text of `--help`.
 
-use std::path::PathBuf;
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -61,6 +64,12 @@ pub fn diff(diff: Diff, output: &Output) -> Result<u8> {
     }
     let second = set_b.into_iter().fold(second, |it, (key, value)| it.set(key, value));
     let (source, other) = (Source::open(&[a])?, b.map(|b| Source::open(&[b])).transpose()?);
+    for source in [&source].into_iter().chain(&other) {
+        source
+            .notes()?
+            .iter()
+            .for_each(|note| drop(writeln!(io::stderr(), "note: {}", printable(note))));
+    }
     let limit = match (all, output.json) {
         (true, _) => usize::MAX,
         (false, true) => SHOWN_IN_JSON,

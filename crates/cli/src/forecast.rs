@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use cortexel::{
     Runtime, Skipped,
+    forecast::Model,
     forecasting::{self, EvalOptions, Evaluation, Judged, Share, Source, Training},
 };
 use serde_json::json;
@@ -53,6 +54,15 @@ enum Action {
         /// The folder
         dir: PathBuf,
     },
+    /// Print features and labels as JSON, to train a model elsewhere
+    Table {
+        /// Transcripts, recordings, stores or .ron scenes [default: the store]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Use this many generated sessions
+        #[arg(long, value_name = "N", conflicts_with = "paths")]
+        generated: Option<u64>,
+    },
     /// Go back to the built-in model
     Reset,
 }
@@ -88,7 +98,10 @@ pub fn forecast(forecast: Forecast, store: &Store, output: &Output) -> Result<u8
         Action::Train { paths, out } => train(paths, out, store, output)?,
         Action::Eval(arguments) => eval(arguments, store, output)?,
         Action::Export { dir } => {
-            store.or_empty()?.export_forecast_model(&dir)?;
+            // A slip in the store's name must not put the built-in model over a trained one.
+            let is_trained = forecasting::load_model(&dir).is_ok_and(|it| it != *Model::built_in());
+            if is_trained { store.existing()? } else { store.or_empty()? }
+                .export_forecast_model(&dir)?;
             let dir = dir.to_string_lossy();
             output.print(&json!({ "exported": dir }), || {
                 format!("Wrote the model to {}\n", printable(&dir))
@@ -99,6 +112,14 @@ pub fn forecast(forecast: Forecast, store: &Store, output: &Output) -> Result<u8
             let model = forecasting::load_model(&dir)?;
             store.create()?.install_forecast_model(&model)?;
             output.print(&json!({ "installed": true }), || "Installed the model\n".into())?;
+        }
+        Action::Table { paths, generated } => {
+            // Not the seed that `eval` scores on by default.
+            let invent =
+                |sessions| Source::Generated { sessions, seed: u64::MAX, persistence: 0.5 };
+            let table =
+                store.or_empty()?.forecast_table(&generated.map_or(source(paths), invent))?;
+            Output { json: true }.print(&table, String::new)?;
         }
         Action::Reset => {
             store.or_empty()?.reset_forecast_model()?;
@@ -193,6 +214,11 @@ fn show_training(training: &Training) -> String {
         false if training.gain == 0.0 => "\nKept the installed model: the new one ties.".into(),
         false => format!("\nKept the installed model: the new one's surprise is {change} higher."),
     });
+    if training.installed && !training.learnt_risks {
+        page.line(
+            "The risk of red is forecast as before: these sessions could not show a better way.",
+        );
+    }
     page.finish()
 }
 

@@ -42,12 +42,16 @@ pub fn kind_marked_by(
     }
 }
 
-/// An entity's text, prompt or name.
+/// An entity's text, prompt, title or name.
 pub fn label(world: &World, id: Id) -> Option<&str> {
     let entity = world.entity(id.entity(world)?);
     let text = (entity.get::<Record>().map(|it| &it.payload))
         .or_else(|| entity.get::<Prompt>().map(|it| &it.text))
-        .or_else(|| entity.get::<SessionInfo>().map(|it| &it.name))
+        .or_else(|| {
+            entity
+                .get::<SessionInfo>()
+                .map(|it| if it.title.is_empty() { &it.name } else { &it.title })
+        })
         .or_else(|| entity.get::<AgentInfo>().map(|it| &it.name))
         .or_else(|| entity.get::<ToolCall>().map(|it| &it.name));
     text.map(String::as_str)

@@ -74,6 +74,12 @@ impl Model {
         sums
     }
 
+    /// Its forecasts of levels, with another's risks of RED.
+    pub fn with_risks_of(&self, other: &Self) -> Result<Self, ForecastError> {
+        let source = |head: Head| if head.target() == Target::RedRisk { other } else { self };
+        Self::new(Head::all().map(|head| source(head).booster(head).clone()).into())
+    }
+
     /// How many trees it has.
     pub fn trees(&self) -> usize {
         self.0.0.iter().map(|booster| booster.trees.len()).sum()

@@ -107,11 +107,16 @@ pub(crate) fn read(head: Head, text: &str) -> Result<Booster, ForecastError> {
     }
     check_size(forest.trees.iter().map(|tree| tree.left_children.len()).sum())?;
     let trees = forest.trees.iter().zip(forest.tree_info).map(|(tree, output)| tree.read(output));
+    let mut base_scores =
+        parameters.base_scores().ok_or_else(|| malformed("bad base_score or num_class"))?;
+    if objective == Objective::Logistic {
+        // Labels that are all alike give 0 or 1, which XGBoost reads as a hair inside.
+        let in_range = base_scores.iter_mut().filter(|score| (0.0..=1.0).contains(*score));
+        in_range.for_each(|score| *score = score.clamp(1e-6, 1.0 - 1e-6));
+    }
     Ok(Booster {
         objective,
-        base_scores: parameters
-            .base_scores()
-            .ok_or_else(|| malformed("bad base_score or num_class"))?,
+        base_scores,
         trees: (trees.collect::<Option<_>>())
             .ok_or_else(|| malformed("a node is missing, or is reached twice"))?,
     })

@@ -51,7 +51,8 @@ impl Inspector {
             timelines.push(timeline(Some(stream))?);
         }
         let mut columns = Vec::from_iter(timelines.iter().flat_map(|it| items(&it["columns"])));
-        // Changes first, since those are what a reader clicks.
+        // Changes first, and the latest of each, since those are what a reader clicks.
+        columns.reverse();
         columns.sort_by_key(|column| items(&column["changed"]).next().is_none());
         let shown = Value::from_iter(columns.into_iter().take(MOST_OBSERVATIONS).cloned());
         report["observations"] = self.details("observation", run, ids(&shown, "observation"))?;

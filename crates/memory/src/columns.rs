@@ -145,6 +145,10 @@ impl Columns {
         self.heap.as_ref().map_or(0, Index::len)
     }
 
+    fn is_mostly_retired(&self) -> bool {
+        self.retired_on_heap > self.heap_rows() / 2
+    }
+
     fn retire(&mut self, memory: Entity) {
         if let Some(row) = self.row_of(memory) {
             self.rows[memory.index_u32() as usize] = None;
@@ -278,7 +282,7 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
 
 /// Whether enough rows on the heap are dead for packing to pay for itself.
 pub(crate) fn mostly_retired(columns: Res<Columns>) -> bool {
-    columns.retired_on_heap > columns.heap_rows() / 2
+    columns.is_mostly_retired()
 }
 
 /// For a driver that has taken a world back to an earlier state. It drops the rows of memories
@@ -290,8 +294,7 @@ pub fn settle_columns(world: &mut World, came_back: bool) {
         columns.sort_heap(world);
         *world.resource_mut::<Columns>() = columns;
     }
-    let columns = world.resource::<Columns>();
-    if columns.retired_on_heap > columns.heap_rows() / 2 {
+    if world.resource::<Columns>().is_mostly_retired() {
         pack_columns(world);
     }
 }

@@ -21,13 +21,15 @@ pub fn train_forecast(
     runtime.json(py, |runtime| Ok(runtime.train_forecast(&source(paths), out.as_deref())?))
 }
 
-/// `generated` is a number of sessions, their seed and their persistence.
+/// `generated` is a number of sessions, their seed and their persistence. `options` is another
+/// model's folder, and whether to score all sessions.
 #[pyfunction]
 pub fn evaluate_forecast(
     py: Python,
     runtime: &Runtime,
     paths: Vec<PathBuf>,
     generated: Option<(u64, u64, f64)>,
+    options: (Option<PathBuf>, bool),
     plot: Option<PathBuf>,
 ) -> Result<String> {
     runtime.json(py, |runtime| {
@@ -35,7 +37,9 @@ pub fn evaluate_forecast(
             || source(paths),
             |(sessions, seed, persistence)| Source::Generated { sessions, seed, persistence },
         );
-        let evaluation = runtime.evaluate_forecast(&source, &EvalOptions::default())?;
+        let options =
+            EvalOptions { model: options.0.map(load_model).transpose()?, all_sessions: options.1 };
+        let evaluation = runtime.evaluate_forecast(&source, &options)?;
         plot.iter().try_for_each(|path| evaluation.figure().save(path))?;
         Ok(evaluation)
     })

@@ -24,6 +24,12 @@ impl Database {
         self.drop_unused_snapshots()
     }
 
+    /// Drops the latest snapshot, so that the next is made from the base.
+    pub fn rewind(&self) -> Result<()> {
+        self.run("UPDATE state SET latest = base", [])?;
+        self.drop_unused_snapshots()
+    }
+
     /// Drops the journal before the latest snapshot, and the rows that were erased. The caller
     /// holds [`Task::Checkpoint`](crate::Task::Checkpoint). Returns how many inputs went.
     pub fn compact(&mut self) -> Result<u64> {

@@ -44,7 +44,9 @@ fn what_happens_in_held_out_sessions_never_reaches_the_model() {
             live(&runtime, 40, stream, held_out_red);
             runtime.train_forecast(&Source::World, None).unwrap()
         });
-        assert_eq!(early.model, late.model);
+        // Held-out sessions do decide whether the new risks are taken.
+        let levels = [&early, &late].map(|it| it.model.with_risks_of(Model::built_in()).unwrap());
+        assert_eq!(levels[0], levels[1]);
         assert_ne!(early.new, late.new);
         let held_out = (0..40).filter(|&it| is_held_out(session(it))).count();
         assert_eq!(early.held_out_sessions, held_out as u64);

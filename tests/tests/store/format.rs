@@ -3,7 +3,7 @@
 
 use std::{fs, path::PathBuf};
 
-use cortexel::{ManualClock, Runtime, Severity};
+use cortexel::{ManualClock, PlayOptions, Runtime, Severity};
 use serde_json::{Value, json};
 
 use crate::{assert_no_worse_than, quiet};
@@ -62,4 +62,25 @@ fn a_stage_of_format_1_opens_whole() {
     let runtime = builder().in_memory().unwrap();
     runtime.load_stage(fixture("world.usda")).unwrap();
     assert_is_the_fixtures_world(&runtime);
+}
+
+#[test]
+fn an_upgrade_keeps_the_history_and_forecasts_it() {
+    let store = tempfile::tempdir().unwrap();
+    fs::copy(fixture("history.db"), store.path().join("store.db")).unwrap();
+    let until_ten = || {
+        let until = Some("2026-03-09T10:00:00Z".parse().unwrap());
+        let (runtime, options) =
+            (builder().in_memory().unwrap(), PlayOptions { until, ..Default::default() });
+        runtime.replay(&[store.path()], &options).unwrap();
+        runtime.status().unwrap().exchanges
+    };
+    let (before, runtime) = (until_ten(), builder().open(store.path()).unwrap());
+    assert!(before < runtime.status().unwrap().exchanges);
+    assert_eq!(until_ten(), before);
+    assert_eq!(runtime.state(cortexel::person()).unwrap().unwrap().forecast.len(), 2);
+    assert_eq!(
+        runtime.state_hash().unwrap(),
+        builder().open(store.path()).unwrap().state_hash().unwrap()
+    );
 }

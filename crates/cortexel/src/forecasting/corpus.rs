@@ -1,6 +1,6 @@
 //! The windows that a model is trained or judged on, copied out of a world.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bevy_ecs::world::World;
 use cortexel_cognition::{CognitionSettings, Forecast, Observation, Outlooks};
@@ -124,7 +124,7 @@ impl Runtime {
         for path in paths {
             if Self::is_store(path) {
                 take(self.sibling().open_read_only(path)?, Origin::Recorded)?;
-            } else if is_scene(path) {
+            } else if Scene::is_file(path) {
                 let apart = self.apart()?;
                 apart.run(&Scene::load(path)?, &PlayOptions::default())?;
                 take(apart, Origin::Synthetic)?;
@@ -155,8 +155,4 @@ impl Runtime {
         let builder = changed.fold(self.sibling(), |builder, (key, value)| builder.set(key, value));
         builder.set("forecast.enabled", false).in_memory()
     }
-}
-
-fn is_scene(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ron"))
 }

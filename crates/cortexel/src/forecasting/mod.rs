@@ -16,14 +16,16 @@ mod evaluate;
 mod figure;
 mod model;
 mod score;
+mod table;
 mod train;
 
-pub(crate) use self::model::Unusable;
+pub(crate) use self::model::{Unusable, changes_the_model, is_blank};
 pub use self::{
     buffer::{ANCHORS, MAX_LIVED},
     corpus::{Origin, Source, is_held_out},
     evaluate::{EvalOptions, Evaluation, Judged},
     model::{load_model, save_model},
     score::{Accuracy, Calibration, FACETS, RiskBin, Scores, Share, Warnings},
+    table::Table,
     train::{Buffer, Training},
 };

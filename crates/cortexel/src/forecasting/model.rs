@@ -3,12 +3,14 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     path::Path,
 };
 
-use bevy_ecs::resource::Resource;
+use bevy_ecs::prelude::*;
+use cortexel_core::{Envelope, Ids, Restore};
 use cortexel_forecast::{Head, InstallModel, MAX_FILE_BYTES, Model, ResetModel};
+use tempfile::NamedTempFile;
 
 use crate::{Error, Result, Runtime};
 
@@ -34,14 +36,49 @@ pub fn load_model(folder: impl AsRef<Path>) -> Result<Model> {
     Ok(Model::from_json(&files)?)
 }
 
-/// Writes a model's files, and makes the folder if it is not there.
+/// Writes a model's files, and makes the folder if it is not there. An earlier export is replaced,
+/// and any other model is an error.
 pub fn save_model(model: &Model, folder: impl AsRef<Path>) -> Result<()> {
     let folder = folder.as_ref();
+    require_no_other_model(folder)?;
     fs::create_dir_all(folder).map_err(Error::io("make the folder", folder))?;
-    model.to_json().into_iter().try_for_each(|(name, text)| {
-        let path = folder.join(name);
-        fs::write(&path, text).map_err(Error::io("write", &path))
-    })
+    let draft = |(name, text): (String, String)| {
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes()).map(|()| (file, folder.join(name)))
+    };
+    // All are written before any is put in place, so that a full disk leaves the old model whole.
+    let drafts = model.to_json().into_iter().map(draft).collect::<io::Result<Vec<_>>>();
+    let place = |(file, path): (NamedTempFile, _)| Ok(file.persist(path).map(drop)?);
+    drafts
+        .and_then(|all| all.into_iter().try_for_each(place))
+        .map_err(Error::io("write to", folder))
+}
+
+pub(super) fn require_no_other_model(folder: &Path) -> Result<()> {
+    let is_as_we_write_it = |(name, text): (String, String)| {
+        fs::read_to_string(folder.join(name)).is_ok_and(|found| found == text)
+    };
+    let is_free = Head::all().iter().all(|head| !folder.join(head.file()).exists())
+        || load_model(folder).is_ok_and(|it| it.to_json().into_iter().all(is_as_we_write_it));
+    let refusal = || {
+        format!(
+            "{} holds a model that Cortexel did not write; name another folder",
+            folder.display()
+        )
+    };
+    is_free.then_some(()).ok_or_else(|| Error::Invalid(refusal()))
+}
+
+/// Whether a world has no entity, apart from a model that was named on opening.
+pub(crate) fn is_blank(world: &World) -> bool {
+    world.resource::<Ids>().count() == usize::from(Model::installed(world).is_some())
+}
+
+/// Whether an input from elsewhere would change the model.
+pub(crate) fn changes_the_model(input: &Envelope) -> bool {
+    input.body::<InstallModel>().is_some()
+        || input.body::<ResetModel>().is_some()
+        || input.body::<Restore>().is_some_and(|it| it.parts.contains_key("forecaster"))
 }
 
 impl Runtime {

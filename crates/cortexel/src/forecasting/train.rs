@@ -16,6 +16,8 @@ use crate::{Error, Result, Runtime, Skipped};
 
 /// The fewest held-out windows that may decide between two models.
 const MIN_HELD_OUT: usize = 25;
+/// The fewest held-out onsets of RED that may decide between their risks.
+const MIN_ONSETS: u64 = 3;
 /// How many exchanges before its last a window reads.
 const LOOK_BACK: usize = 2;
 /// The generated sessions that the anchors are spread over, and their persistence.
@@ -45,6 +47,9 @@ pub struct Training {
     pub installed: bool,
     /// The old model's mean surprise on the held-out sessions, less the new one's.
     pub gain: f64,
+    /// Whether its risks of RED are new too. They are only if held-out sessions have three onsets
+    /// or more, and it warns of no fewer.
+    pub learnt_risks: bool,
     /// How many sessions could be trained on.
     pub training_sessions: u64,
     /// How many were held out.
@@ -69,6 +74,7 @@ impl Runtime {
     /// surprised than the present one by [held-out](is_held_out) sessions. Either way it is
     /// written to the folder `out`, if one is named. The world is not locked meanwhile.
     pub fn train_forecast(&self, source: &Source, out: Option<&Path>) -> Result<Training> {
+        out.map_or(Ok(()), super::model::require_no_other_model)?;
         let (old_model, corpus) = (self.forecast_model()?, self.corpus(source)?);
         let is_test = |case: &Case| is_held_out(case.example.session);
         let mut lived = trainable(&corpus);
@@ -78,9 +84,16 @@ impl Runtime {
         let mut examples = sample(&lived, &old_model);
         let kept = examples.len();
         examples.extend(self.anchors(kept as f32 / MAX_LIVED as f32)?);
-        let model = self.pool()?.install(|| Model::train(&examples, &OPTIONS))?;
-        let [old, new] = [&old_model, &model].map(|model| self.score(model, &corpus, is_test));
-        let (old, new) = (old?, new?);
+        let mut model = self.pool()?.install(|| Model::train(&examples, &OPTIONS))?;
+        let old = self.score(&old_model, &corpus, is_test)?;
+        let mut new = self.score(&model, &corpus, is_test)?;
+        // Calm sessions would reward a model that never warns.
+        let [before, after] = [&old, &new].map(|scores| scores.warnings.onsets_caught);
+        let learnt_risks = after.of >= MIN_ONSETS && after.count >= before.count;
+        if !learnt_risks {
+            model = model.with_risks_of(&old_model)?;
+            new = self.score(&model, &corpus, is_test)?;
+        }
         let gain = old.surprise.zip(new.surprise).map_or(0.0, |(old, new)| old - new);
 
         out.map_or(Ok(()), |folder| save_model(&model, folder))?;
@@ -97,6 +110,7 @@ impl Runtime {
         Ok(Training {
             installed,
             gain,
+            learnt_risks,
             training_sessions: corpus.sessions(|case| !is_test(case)),
             held_out_sessions: corpus.sessions(is_test),
             held_out_synthetic: corpus.sessions(|it| is_test(it) && it.origin == Origin::Synthetic),

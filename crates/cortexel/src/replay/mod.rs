@@ -89,6 +89,12 @@ impl Runtime {
             let silent = transcripts.last_added.map(|last| last.plus(idle));
             self.fade_until(options.until.or(silent.filter(|&silent| silent <= self.now())))?;
         }
+        let latest = self.read(|world| world.resource::<cortexel_core::Clock>().latest)?;
+        let is_too_late = options.is_past_the_end(latest);
+        for recorded in recordings.iter().filter(|it| is_too_late && it.starts_from_a_snapshot()) {
+            let reason = format!("the time to stop at: it is compacted, and starts at {latest}");
+            played.skipped.push(Skipped::new(&recorded.path, 0, reason));
+        }
         if !recordings.is_empty() {
             self.shared.label_hashed_vectors()?;
         }

@@ -3,13 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use bevy_ecs::prelude::*;
-use cortexel_core::{Configure, Envelope, Erased, Id, Ids, InputError, Restore, Time};
+use cortexel_core::{Configure, Envelope, Erased, Id, InputError, Restore, Time};
 use cortexel_memory::Deposited;
 use foldhash::HashSet;
 
 use super::Feed;
 use crate::{
-    Error, Result, Runtime, Skipped, play::CHUNK, recording::RecordingReader, store::JournalReader,
+    Error, Result, Runtime, Skipped,
+    forecast::Model,
+    forecasting::{changes_the_model, is_blank},
+    play::CHUNK,
+    recording::RecordingReader,
+    store::JournalReader,
 };
 
 enum Reader {
@@ -19,7 +24,7 @@ enum Reader {
 
 pub(super) struct Recorded<'a> {
     runtime: &'a Runtime,
-    path: PathBuf,
+    pub path: PathBuf,
     reader: Reader,
     /// The next input, with its line or sequence number.
     head: Option<(Envelope, u64)>,
@@ -27,6 +32,8 @@ pub(super) struct Recorded<'a> {
     erased: HashSet<Id>,
     /// The memories that it had, which a [`Restore`] would set back unchecked.
     memories: HashSet<Id>,
+    /// Whether it had a model installed, which stays.
+    keeps_model: bool,
 }
 
 fn ids_with<C: Component>(world: &World) -> HashSet<Id> {
@@ -36,7 +43,8 @@ fn ids_with<C: Component>(world: &World) -> HashSet<Id> {
 
 impl<'a> Recorded<'a> {
     pub fn open(runtime: &'a Runtime, path: &Path, skipped: &mut Vec<Skipped>) -> Result<Self> {
-        let is_empty = runtime.read(|world| world.resource::<Ids>().count() == 0)?;
+        let is_empty = runtime.read(is_blank)?;
+        let keeps_model = runtime.read(|world| Model::installed(world).is_some())?;
         let reader = if Runtime::is_store(path) {
             let journal = JournalReader::open(path, &runtime.shared.driver.blueprint)?;
             if journal.has_base && !is_empty {
@@ -51,8 +59,15 @@ impl<'a> Recorded<'a> {
         };
         let (erased, memories) =
             runtime.read(|world| (ids_with::<Erased>(world), ids_with::<Deposited>(world)))?;
-        let mut this =
-            Self { runtime, path: path.to_owned(), reader, head: None, erased, memories };
+        let mut this = Self {
+            runtime,
+            path: path.to_owned(),
+            reader,
+            head: None,
+            erased,
+            memories,
+            keeps_model,
+        };
         this.read_head(skipped)?;
         if !is_empty {
             this.skip_what_the_world_has(skipped)?;
@@ -60,7 +75,23 @@ impl<'a> Recorded<'a> {
         Ok(this)
     }
 
+    pub fn starts_from_a_snapshot(&self) -> bool {
+        matches!(&self.reader, Reader::Journal(journal) if journal.has_base)
+    }
+
     fn read_head(&mut self, skipped: &mut Vec<Skipped>) -> Result<()> {
+        self.read_next(skipped)?;
+        while let Some((_, line)) =
+            self.head.take_if(|it| self.keeps_model && changes_the_model(&it.0))
+        {
+            let reason = "a change of forecast model, where another is installed";
+            skipped.push(Skipped::new(&self.path, line, reason));
+            self.read_next(skipped)?;
+        }
+        Ok(())
+    }
+
+    fn read_next(&mut self, skipped: &mut Vec<Skipped>) -> Result<()> {
         self.head = match &mut self.reader {
             Reader::Journal(journal) => journal.next()?.map(|input| (input, journal.seq())),
             Reader::Recording(recording) => loop {

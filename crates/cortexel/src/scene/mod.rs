@@ -32,6 +32,11 @@ pub struct Scene {
 }
 
 impl Scene {
+    /// Whether a path is named as a scene is.
+    pub(crate) fn is_file(path: &Path) -> bool {
+        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ron"))
+    }
+
     /// Reads a `.ron` file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_source(Source::read(path.as_ref())?)

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use bevy_ecs::world::World;
-use cortexel_core::{Configure, Envelope, Id, Ids, Restore, SettingError, Settings, Time};
+use cortexel_core::{Configure, Envelope, Id, Restore, SettingError, Settings, Time};
 use cortexel_memory::MemorySettings;
 use cortexel_usd::{Prim, UsdError, Value, read_stage};
 use foldhash::{HashMap, HashSet};
@@ -18,7 +18,11 @@ use super::{
     shape::camel_case,
     vocabulary::{Scope, Vocabulary},
 };
-use crate::{Error, Result, Runtime};
+use crate::{
+    Error, Result, Runtime,
+    forecast::Model,
+    forecasting::{changes_the_model, is_blank},
+};
 
 const LEDGER: &str = "memory.deposits";
 
@@ -103,6 +107,9 @@ impl Runtime {
         inputs.extend(entities.into_iter().map(Loaded::into_input));
         self.write(|writer| {
             require_empty(writer.world())?;
+            if Model::installed(writer.world()).is_some() {
+                inputs.retain(|input| !changes_the_model(input));
+            }
             let refusals = writer.offer_recorded(inputs)?;
             refusals.into_iter().next().map_or(Ok(()), |(_, error)| Err(error.into()))
         })
@@ -141,7 +148,7 @@ impl Runtime {
 }
 
 fn require_empty(world: &World) -> Result<()> {
-    if world.resource::<Ids>().count() == 0 {
+    if is_blank(world) {
         return Ok(());
     }
     let advice = "a stage loads only into an empty world; use `import` to merge it into this one";

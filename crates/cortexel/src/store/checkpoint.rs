@@ -9,9 +9,9 @@ use std::{
 };
 
 use bevy_ecs::world::World;
-use cortexel_core::Ids;
+use cortexel_core::{Description, Ids, StateHash};
 use cortexel_memory::{Census, Consolidate, SleepLedger};
-use cortexel_store::{Access, Database, SEQS_PER_BUCKET, Task};
+use cortexel_store::{Access, Database, SEQS_PER_BUCKET, State, Task};
 use crossbeam::channel::{self, Receiver, Sender};
 
 use super::{
@@ -70,9 +70,7 @@ impl Store {
     /// Makes this release's rules and this program's plugins the store's, if they are not older.
     pub(super) fn adopt_rules(&self) -> Result<()> {
         let database = &self.session.lock().database;
-        let is_ours = |state: &cortexel_store::State| {
-            state.rules == RULES && state.plugins == self.vocabulary.text
-        };
+        let is_ours = |state: &State| state.rules == RULES && state.plugins == self.vocabulary.text;
         let state = database.state()?;
         if is_ours(&state) || self.read_only_because(&state).is_some() {
             return Ok(());
@@ -83,11 +81,31 @@ impl Store {
             if is_ours(&state) || self.read_only_because(&state).is_some() {
                 return Ok(());
             }
-            // The old inputs might give another world now, so replay starts after them.
-            self.snapshot(database)?;
-            database.rebase()?;
+            if self.history_still_holds(database, &state)? {
+                database.rewind()?;
+                self.snapshot(database)?;
+            } else {
+                self.snapshot(database)?;
+                database.rebase()?;
+            }
             Ok::<_, Error>(database.set_rules(RULES, &self.vocabulary.text)?)
         })
+    }
+
+    /// Whether the old inputs still give every value that the store has. If so, replaying them
+    /// only adds what is new, such as forecasts; if not, replay must start after them.
+    fn history_still_holds(&self, database: &Database, state: &State) -> Result<bool> {
+        let loader = Loader { database, vocabulary: &self.vocabulary, contents: Contents::None };
+        let is_old = |it: &Description| {
+            state.plugins.lines().any(|name| name == format!("{}/{}", it.name, it.version))
+        };
+        let hash = |snapshot| {
+            let mut replica = self.blueprint.build()?;
+            loader.load(&mut replica, snapshot, state.latest)?;
+            Ok::<_, Error>(StateHash::of_some(replica.world(), is_old))
+        };
+        let stored = hash(state.latest)?;
+        Ok(hash(state.base).is_ok_and(|replayed| replayed == stored))
     }
 
     /// Snapshots the last input. The state comes from a world of its own, rebuilt without content,
@@ -224,7 +242,10 @@ impl Shared {
         if store.lookout.lock().state()?.rules == 1 && store.is_writable()? {
             self.label_hashed_vectors()?;
         }
-        store.adopt_rules()
+        store.adopt_rules()?;
+        // The world came from a snapshot that this process or another has now made anew.
+        store.stale.fetch_or(store.was_anothers && store.is_writable()?, SeqCst);
+        Ok(())
     }
 
     /// Finishes what a crash interrupted.

@@ -36,7 +36,7 @@ pub use self::{
 use crate::{Error, Result, builder::Blueprint};
 
 /// Raised whenever the same inputs would give another world. A store that an earlier release
-/// wrote then goes on from a new snapshot, and that release can only read it.
+/// wrote then gets a new snapshot, and that release can only read it.
 const RULES: u64 = 2;
 
 /// Whether an input is one of ours, whose `check` lets nothing through that JSON cannot hold.
@@ -66,6 +66,8 @@ pub(crate) struct Store {
     /// Until it has, the builder or a scene may still choose its settings.
     pub has_others_inputs: AtomicBool,
     access: Access,
+    /// Whether it was loaded from a snapshot of other rules or plugins.
+    was_anothers: bool,
     blueprint: Blueprint,
     vocabulary: Vocabulary,
     /// Opened by the first read of a history. It closes before the connections that may tidy up.
@@ -113,6 +115,9 @@ impl Store {
             contents: Contents::Cached(&folder),
         };
         let lookout = Mutex::new(lookout);
+        let state = database.state()?;
+        let was_anothers =
+            state.latest > 0 && (state.rules != RULES || state.plugins != vocabulary.text);
         let (head, segments) = thread::scope(|scope| {
             let check = || lookout.lock().require_no_lost_rows();
             let checking = thread::Builder::new().spawn_scoped(scope, check);
@@ -131,6 +136,7 @@ impl Store {
             folder,
             has_others_inputs: (head > 0).into(),
             access,
+            was_anothers,
             blueprint,
             vocabulary,
             historian,

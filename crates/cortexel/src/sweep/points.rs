@@ -51,7 +51,7 @@ pub fn sweep_points(
              sweep the scene or the transcripts instead"
         )
     };
-    let notes = fixed.map(note).collect();
+    let notes = fixed.map(note).chain(source.notes()?).collect();
     let mut rows = work.rows.into_inner();
     rows.sort_by_key(|&(at, _)| at);
     Ok(Table { keys, rows: rows.into_iter().map(|(_, row)| row).collect(), notes })

@@ -7,6 +7,7 @@ use std::{
 };
 
 use cortexel_core::Time;
+use cortexel_store::{Access, Folder};
 
 use crate::{Error, PlayOptions, Played, Progress, Result, Runtime, Scene};
 
@@ -35,8 +36,7 @@ impl Source {
     /// One `.ron` scene, or else files and folders to replay.
     pub fn open(paths: &[impl AsRef<Path>]) -> Result<Self> {
         let paths = Vec::from_iter(paths.iter().map(|path| path.as_ref().to_owned()));
-        let is_scene =
-            |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ron"));
+        let is_scene = |path: &PathBuf| Scene::is_file(path);
         match paths.as_slice() {
             [] => Err(Error::Invalid("name a scene, transcripts, recordings or a store".into())),
             [path] if is_scene(path) => Ok(Self::Scene(Scene::load(path)?.into())),
@@ -50,6 +50,21 @@ impl Source {
                 Ok(Self::Files(paths))
             }
         }
+    }
+
+    /// Says which stores start from a snapshot, before which no setting can change anything.
+    pub fn notes(&self) -> Result<Vec<String>> {
+        let Self::Files(paths) = self else { return Ok(Vec::new()) };
+        let notes = paths.iter().filter(|path| Runtime::is_store(path)).map(|path| {
+            let base = Folder::open(path, false)?.connect(Access::Read)?.state()?.base;
+            Ok((base > 0).then(|| {
+                format!(
+                    "{} is compacted, so its first {base} inputs keep the results they had",
+                    path.display()
+                )
+            }))
+        });
+        notes.filter_map(Result::transpose).collect()
     }
 
     pub(super) fn play(&self, runtime: &Runtime, options: &Options) -> Result<Played> {

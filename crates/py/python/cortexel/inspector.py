@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import TYPE_CHECKING, final
 
-from cortexel import _native
+if TYPE_CHECKING:
+    from cortexel.runtime import Runtime
 
 
 @final
 class Inspector:
     """A page that shows a runtime. It is served until it or the runtime is closed."""
 
-    def __init__(self, runtime: _native.Runtime, port: int) -> None:
+    def __init__(self, runtime: Runtime, port: int) -> None:
         self._runtime = runtime
-        self.url = runtime.inspect(port)
+        self.url = runtime._native.inspect(port)
         """Its address on this machine, with the token that it needs."""
 
     def close(self) -> None:
         """Stop serving. Closing twice does nothing."""
-        self._runtime.stop_inspecting(self.url)
+        self._runtime._native.stop_inspecting(self.url)
 
     def __enter__(self) -> Inspector:
         return self

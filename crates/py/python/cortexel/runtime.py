@@ -54,7 +54,6 @@ class Runtime:
         self._native = _native.Runtime(path, preset, chosen, time, to_json(options))
         # Also at exit, while threads and files are still whole.
         weakref.finalize(self, self._native.close)
-        self.forecast = Forecasting(self._native)
         if warning := _native.forecast_warning(self._native):
             warnings.warn(warning, stacklevel=4)
 
@@ -109,6 +108,11 @@ class Runtime:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def forecast(self) -> Forecasting:
+        """The model that forecasts states: `train`, `eval`, `install`, `export` and `reset`."""
+        return Forecasting(self)
 
     def __len__(self) -> int:
         """How many memories there are, in every state, superseded ones too."""
@@ -306,7 +310,7 @@ class Runtime:
 
         A runtime has one: while it is served, another call gives the same address.
         """
-        return Inspector(self._native, port)
+        return Inspector(self, port)
 
     @checked
     def write_report(self, path: Path) -> None:
