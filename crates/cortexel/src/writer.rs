@@ -1,5 +1,7 @@
 //! The one way in: tick the world, and keep what it accepted.
 
+use std::mem;
+
 use bevy_ecs::world::World;
 use cortexel_core::{
     Clock, Configure, Engine, Envelope, Input, InputError, Outcome, Settings, Time,
@@ -129,7 +131,7 @@ impl Writer<'_> {
         let recorded = self.recorder.as_mut().map_or(Ok(()), |it| it.append(world, accepted));
         let copied = recorded.and_then(|()| Tap::accepted(world, accepted));
         // The world has the inputs even if a copy failed, so its history must have them too.
-        let refused = std::mem::take(&mut outcome.refused);
+        let refused = mem::take(&mut outcome.refused);
         *self.has_forgotten |= self.keeping.note(self.past, world, outcome);
         copied.map(|()| refused)
     }

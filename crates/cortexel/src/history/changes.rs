@@ -5,14 +5,14 @@ use std::{any::TypeId, mem};
 use bevy_ecs::{change_detection::Tick, component::ComponentId, prelude::*};
 use cortexel_cognition::{Changes, Estimate, Forecast, Observation, Reading, Routing};
 use cortexel_core::{
-    Class, Description, Descriptions, Id, Ids, Interrupt, ModelCall, ToolCall, ToolEnd,
+    Class, Description, Descriptions, Id, Interrupt, ModelCall, ToolCall, ToolEnd,
 };
 use cortexel_memory::{Attended, Census, Deposited, MemoryState, dimension};
 
-/// What an entity takes in a world with its words, as measured on mixed runs.
-const ENTITY_BYTES: usize = 400;
-/// A float, and its code for search.
-const COMPONENT_OF_VECTOR_BYTES: usize = 5;
+/// What an entity takes beside its components: its id, links, words and saved values.
+const ENTITY_BYTES: usize = 300;
+/// A float and its code for search, with a share of the rows that a rewind leaves dead.
+const COMPONENT_OF_VECTOR_BYTES: usize = 7;
 
 /// The inputs between two checkpoints.
 pub(super) struct Span {
@@ -88,7 +88,12 @@ fn sorted(mut ids: Vec<Id>) -> Vec<Id> {
 
 pub(super) fn world_bytes(world: &World) -> usize {
     let floats = world.resource::<Census>().states.total() as usize * dimension(world).unwrap_or(0);
-    world.resource::<Ids>().count() * ENTITY_BYTES + floats * COMPONENT_OF_VECTOR_BYTES
+    let entities = world.archetypes().iter().filter(|it| !it.is_empty()).map(|archetype| {
+        let types = archetype.components().iter().filter_map(|&it| world.components().get_info(it));
+        let components = types.map(|it| it.layout().size() + size_of::<[Tick; 2]>());
+        archetype.len() as usize * (ENTITY_BYTES + components.sum::<usize>())
+    });
+    entities.sum::<usize>() + floats * COMPONENT_OF_VECTOR_BYTES
 }
 
 impl Tracker {

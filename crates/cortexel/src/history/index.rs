@@ -1,9 +1,9 @@
 //! One pass over the inputs, in a world without content, which notes what each did.
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 use bevy_ecs::prelude::*;
-use cortexel_core::{Engine, Id, Ids};
+use cortexel_core::{Engine, Erased, Id, Ids};
 use foldhash::HashMap;
 
 use super::{
@@ -60,7 +60,7 @@ impl Index {
     }
 
     /// Whether it is an index of the history with this range.
-    pub fn is_within(&self, range: &std::ops::RangeInclusive<u64>) -> bool {
+    pub fn is_within(&self, range: &RangeInclusive<u64>) -> bool {
         self.start == *range.start() && self.through <= *range.end()
     }
 
@@ -111,7 +111,7 @@ impl Index {
 
 fn note_maker(
     on: On<Add<Id>>,
-    made: Query<(&Id, Has<cortexel_core::Erased>)>,
+    made: Query<(&Id, Has<Erased>)>,
     lives: Res<Lives>,
     mut makers: ResMut<Makers>,
 ) {

@@ -59,7 +59,7 @@ impl Drop for Held {
 impl Keeping {
     /// For a world in memory that has had no input yet.
     pub fn of(world: &World, blueprint: &Blueprint) -> Self {
-        let held = || Held::new(Source::Memory(Reel::new(0, Saved::default())), blueprint);
+        let held = || Held::new(Source::Memory(Reel::new(0, Saved::default()).into()), blueprint);
         let held = world.contains_resource::<KeepsHistory>().then(held);
         Self { held: held.into(), ..Self::default() }
     }
@@ -75,7 +75,7 @@ impl Keeping {
             Source::Store(Arc::downgrade(shared))
         } else {
             let at = shared.history.accepted.load(SeqCst);
-            Source::Memory(Reel::new(at, Saved::whole(engine.world())?))
+            Source::Memory(Reel::new(at, Saved::whole(engine.world())?).into())
         };
         *held = Some(Held::new(source, &shared.driver.blueprint));
         Ok(())

@@ -1,15 +1,18 @@
 //! Several worlds spread over the history. A seek moves the nearest.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+use std::{
+    cmp::Reverse,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+    },
 };
 
 use bevy_ecs::world::World;
 use parking_lot::Mutex;
 
 use super::{Past, index::Route, outside, past::guarded, replica::Replica};
-use crate::Result;
+use crate::{Error, Result};
 
 const MOST_WORLDS: u64 = 16;
 /// A seek over fewer inputs than this is quick enough.
@@ -83,7 +86,7 @@ impl Past {
             };
             let result = read(replica.engine.world());
             worlds.push(replica);
-            Ok::<_, crate::Error>((result, is_cold))
+            Ok::<_, Error>((result, is_cold))
         })?;
         if is_cold && !self.pool.has_warmer.swap(true, SeqCst) && !self.spawn(Self::warm_quietly) {
             self.pool.has_warmer.store(false, SeqCst);
@@ -129,7 +132,7 @@ impl Past {
             |it: &Replica| (0..stations.len()).min_by_key(|&n| stations[n].abs_diff(it.at));
         // In this order each new world falls in the widest gap, so seeks gain from the first on.
         let mut order = Vec::from_iter(0..stations.len());
-        order.sort_by_key(|part| std::cmp::Reverse((part + 1).trailing_zeros()));
+        order.sort_by_key(|part| Reverse((part + 1).trailing_zeros()));
         for part in order {
             let (is_served, spare) = self.with_worlds(|worlds| {
                 worlds.retain(|it| it.era == route.era || it.era == self.era.load(SeqCst));

@@ -16,10 +16,10 @@ use super::{
 };
 use crate::{
     Error, Result,
-    play::CHUNK,
     sweep::{copy_content, uncopyable},
 };
 
+const INPUTS_PER_CHUNK: usize = 1024;
 /// Weighing an input means encoding it, so one stands for this many.
 const WEIGH_ONE_IN: u64 = 128;
 /// What the allocator adds to each box and list.
@@ -129,12 +129,13 @@ impl Reel {
             }
         }
         state.head += outcome.accepted.len() as u64;
-        if state.open.is_empty() {
+        if state.open.is_empty() && outcome.accepted.len() >= INPUTS_PER_CHUNK {
             state.open = outcome.accepted;
         } else {
+            state.open.reserve(INPUTS_PER_CHUNK.saturating_sub(state.open.len()));
             state.open.append(&mut outcome.accepted);
         }
-        if state.open.len() >= CHUNK / 4 {
+        if state.open.len() >= INPUTS_PER_CHUNK {
             state.seal();
         }
         state.consider_folding(limit);
@@ -164,7 +165,7 @@ impl Reel {
     ) -> Result<Vec<T>> {
         let chunks = {
             let mut state = self.state.lock();
-            if after < state.start {
+            if after < state.start || through > state.head {
                 return Err(outside(after, &(state.start..=state.head)));
             }
             if through > state.head - state.open.len() as u64 {

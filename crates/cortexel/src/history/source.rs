@@ -13,7 +13,7 @@ use super::{
 use crate::{Error, Result, runtime::Shared, store::Store};
 
 pub(super) enum Source {
-    Memory(Reel),
+    Memory(Box<Reel>),
     Store(Weak<Shared>),
 }
 
