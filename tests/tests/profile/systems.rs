@@ -42,6 +42,18 @@ fn a_plugins_system_is_described_and_timed_with_its_commands() {
 }
 
 #[test]
+fn a_schedule_that_a_plugin_built_early_is_still_described() {
+    let early = |app: &mut App| {
+        app.world_mut().schedule_scope(Tick, |world, it| it.initialize(world).unwrap());
+    };
+    let runtime = builder().plugins(early).in_memory().unwrap();
+    let profiler = runtime.profiler();
+    work(&runtime);
+    let profile = profiler.systems().unwrap();
+    assert_eq!([row(&profile, "render").runs, row(&profile, DEPOSIT).runs], [0, 3]);
+}
+
+#[test]
 fn the_edges_point_forwards_and_none_follows_from_others() {
     let runtime = builder().in_memory().unwrap();
     let profiler = runtime.profiler();

@@ -1,5 +1,7 @@
 //! The schedule as bevy built it: order, sets, edges and access.
 
+use std::any::TypeId;
+
 use bevy_ecs::{
     prelude::*,
     query::InvertibleComponentIdSet,
@@ -32,9 +34,11 @@ const INGEST: &str = "cortexel_core::ingest::ingest";
 impl Outline {
     pub fn of(engine: &Engine) -> Self {
         let (schedule, probed) = (engine.schedule(), engine.probed_systems());
-        // An engine's schedule is always built. Its sync points are not probed, nor shown.
+        // An engine's schedule is always built. Its sync points are not shown.
         let built = schedule.systems_with_access().into_iter().flatten();
-        let (keys, built): (Vec<_>, Vec<_>) = built.filter(|(key, _)| probed.contains(key)).unzip();
+        let (keys, built): (Vec<_>, Vec<_>) = built
+            .filter(|(_, it)| it.system().system_type() != TypeId::of::<ApplyDeferred>())
+            .unzip();
         let paths: Vec<_> = built.iter().map(|it| it.system().name().to_string()).collect();
         let systems: Vec<_> = (keys.iter().zip(&built).zip(names(&paths)))
             .map(|((&key, system), name)| {
