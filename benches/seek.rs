@@ -2,7 +2,8 @@
 //!
 //! `cargo bench -p cortexel-benches --bench seek [-- WORKLOAD [GIB]]`. A workload is `mixed`,
 //! `store` (the same on disk), `keeping` or a scene's name; `GIB` is the history's memory limit.
-//! It needs 10 GB of memory and 3 GB under `target/`. Memory is read from Linux's `/proc`.
+//! It needs 3 GB under `target/` and 5 GB of memory; the last workload needs up to 20 GB, and many
+//! minutes. Memory is read from Linux's `/proc`.
 
 use std::{env, fs, path::Path, process::Command, time::Instant};
 
