@@ -101,6 +101,15 @@ def test_a_faded_memory_says_why(page: Page, studio: str, day: Any) -> None:
     expect(page.locator(".curve .change title").last).to_contain_text("Archived")
 
 
+def test_a_deleted_memory_says_why(page: Page, serve: Serve, day: Any) -> None:
+    deleting = (STUDIO_DAY, "--set", "memory.on_prune=delete")
+    left = sum(cortexel("run", *deleting)["memories"].values())
+    visit(page, serve(*deleting).url, "view=memories")
+    figure(page, "Deleted").click()
+    expect(page.locator(".row")).to_have_count(sum(day["memories"].values()) - left)
+    expect(page.locator(".why")).to_contain_text("A sleep pass deleted it")
+
+
 def test_a_search_explains_the_scores_of_recall(page: Page, serve: Serve, tmp_path: Path) -> None:
     cortexel("run", STUDIO_DAY, "--store", tmp_path)
     hits = cortexel("recall", "key sun", "--everywhere", "--store", tmp_path)

@@ -37,7 +37,7 @@ def test_a_model_goes_out_and_in_and_a_missing_one_warns_once(tmp_path):
 
     with pytest.warns(UserWarning, match="forecasts are off") as warned:
         without = cortexel.Runtime.in_memory(forecast_model=tmp_path / "none")
-        states = [without.observe("tense", **CRISIS) for _ in range(5)]
+    states = [without.observe("tense", **CRISIS) for _ in range(5)]
     assert (len(warned), states[-1].forecast) == (1, {})
 
 

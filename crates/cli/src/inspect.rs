@@ -6,9 +6,9 @@ use std::{
     thread,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use cortexel::{Builder, PlayOptions, Runtime, StoreError, parse_setting, sweep::Source};
+use cortexel::{Builder, PlayOptions, Runtime, parse_setting, sweep::Source};
 use cortexel_inspect::{Inspector, Run};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -54,7 +54,8 @@ pub fn inspect(inspect: Inspect, store: &Store, output: &Output) -> Result<u8> {
     watching.check()?;
     if paths.is_empty() {
         paths.push(store.path()?);
-        ensure!(Runtime::is_store(&paths[0]), StoreError::Missing(store.path()?));
+        // A store that was named must be there; the usual one is made, to show what arrives.
+        drop(if store.0.is_some() { store.existing()? } else { store.create()? });
     }
     let mut shown = vec![open(&paths, &set, &runs, &watching)?];
     if compare.is_some() || !set_b.is_empty() {

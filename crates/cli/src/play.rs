@@ -114,6 +114,9 @@ impl Watching {
     ) -> Result<T> {
         let trace = self.trace.as_ref().map(|path| runtime.trace(path)).transpose()?;
         let result = work()?;
+        if trace.as_ref().is_some_and(Trace::is_full) {
+            let _ = writeln!(io::stderr(), "warning: the trace reached its limit, and ends early");
+        }
         trace.map_or(Ok(()), Trace::finish)?;
         Ok(result)
     }

@@ -118,7 +118,7 @@ impl<R: Relationship> Stored for Link<R> {
     }
 }
 
-/// A resource, stored as a value of [`Id::WORLD`].
+// A resource, stored as a value of `Id::WORLD`. A doc comment would replace its own in the schema.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Global<R>(R);

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use bevy_ecs::world::World;
+use bevy_ecs::world::EntityRef;
 use cortexel_cognition::Prompt;
-use cortexel_core::{AgentInfo, Class, Description, Id, SessionInfo, ToolCall};
+use cortexel_core::{AgentInfo, Class, Description, SessionInfo, ToolCall};
 use cortexel_memory::{Memory, Record};
 
 use crate::{
@@ -43,8 +43,7 @@ pub fn kind_marked_by(
 }
 
 /// An entity's text, prompt, title or name.
-pub fn label(world: &World, id: Id) -> Option<&str> {
-    let entity = world.entity(id.entity(world)?);
+pub fn label(entity: EntityRef<'_>) -> Option<&str> {
     let text = (entity.get::<Record>().map(|it| &it.payload))
         .or_else(|| entity.get::<Prompt>().map(|it| &it.text))
         .or_else(|| {

@@ -12,19 +12,34 @@ export interface Views {
   sleeps: [Moment & Paging & { since?: number; until?: number }, Page<SleepPass>];
   memories: [Moment & Paging & { q?: string; state?: MemoryState }, Page<Memory>];
   memory: [Moment & { id: string }, MemoryDetail];
+  /** The memories that sleep passes deleted, latest first. */
+  deleted: [Moment & Paging, Page<Deleted>];
   kinds: [Moment, { kinds: { name: string; count: number }[] }];
   /** With `related` and `link`, the entities whose `link` points at `related`. `q` starts an id or is in a label. */
-  entities: [Moment & Paging & { kind?: string; q?: string; related?: string; link?: string }, Page<Reference>];
+  entities: [
+    Moment & Paging & { kind?: string; q?: string; related?: string; link?: string },
+    Page<Reference>,
+  ];
   entity: [Moment & { id: string }, Entity];
   /** Of run 0 after input `at`, and run 1 after input `at1`. */
   differences: [{ at?: number; at1?: number }, Differences];
 }
 
 /** A run's world after input `at`; without `at`, its present. */
-export interface Moment { run?: number; at?: number }
+export interface Moment {
+  run?: number;
+  at?: number;
+}
 /** At most 200 items at a time. */
-export interface Paging { offset?: number; limit?: number }
-export interface Page<T> { total: number; offset: number; items: T[] }
+export interface Paging {
+  offset?: number;
+  limit?: number;
+}
+export interface Page<T> {
+  total: number;
+  offset: number;
+  items: T[];
+}
 
 export interface Run {
   name: string;
@@ -35,7 +50,13 @@ export interface Run {
   last: number;
 }
 
-export interface Input { number: number; time: number; kind: string; subject: Reference | null; body: unknown }
+export interface Input {
+  number: number;
+  time: number;
+  kind: string;
+  subject: Reference | null;
+  body: unknown;
+}
 
 export interface Summary {
   at: number;
@@ -124,7 +145,9 @@ export interface Column {
   sleeps: number;
 }
 
-export interface Outlook extends Levels { red_risk: number }
+export interface Outlook extends Levels {
+  red_risk: number;
+}
 export interface Change {
   facet: Facet | "context";
   from: string;
@@ -170,7 +193,14 @@ export interface Call {
   outcome: "ok" | "failed" | "refused" | "interrupted" | null;
   error: string | null;
 }
-export interface SleepPass { input: number; time: number; attended: number; pruned: number; staged: number; revived: number }
+export interface SleepPass {
+  input: number;
+  time: number;
+  attended: number;
+  pruned: number;
+  staged: number;
+  revived: number;
+}
 
 export type MemoryState = "volatile" | "staged_for_sync" | "consolidated" | "archived";
 /** In a list, newest first or best first, and `payload` is cut to 400 bytes. */
@@ -206,17 +236,43 @@ export interface MemoryDetail {
   thresholds: { prune_below: number; consolidate_below: number; consolidate_after: number };
   events: MemoryEvent[];
 }
+export interface Deleted {
+  id: string;
+  event: MemoryEvent;
+}
 export interface MemoryEvent {
   input: number;
   time: number;
-  what: "deposited" | "attention" | "lifted" | "floor" | "archived" | "staged" | "revived" | "deleted" | "forgotten" | "hidden" | "shown" | "superseded";
+  what:
+    | "deposited"
+    | "attention"
+    | "lifted"
+    | "floor"
+    | "archived"
+    | "staged"
+    | "revived"
+    | "deleted"
+    | "forgotten"
+    | "hidden"
+    | "shown"
+    | "superseded";
   /** The weight of attention, the new floor, or else the utility then. */
   value: number | null;
 }
 
-export interface Reference { id: string; kind: string; label: string | null }
+export interface Reference {
+  id: string;
+  kind: string;
+  label: string | null;
+}
 export interface Entity extends Reference {
-  components: { name: string; class: "settings" | "world" | "state" | "content"; about: string; fields: Record<string, string>; value: unknown }[];
+  components: {
+    name: string;
+    class: "settings" | "world" | "state" | "content";
+    about: string;
+    fields: Record<string, string>;
+    value: unknown;
+  }[];
   /** What it points at. */
   links: { name: string; target: Reference }[];
   /** What points at it; `entities` with `related` and `link` pages through each. */
@@ -226,7 +282,13 @@ export interface Entity extends Reference {
 }
 
 /** By component. A side that lacks a value has null. */
-export type Differences = Record<string, { total: number; items: { id: string; label: string | null; fields: { field: string; a: unknown; b: unknown }[] }[] }>;
+export type Differences = Record<
+  string,
+  {
+    total: number;
+    items: { id: string; label: string | null; fields: { field: string; a: unknown; b: unknown }[] }[];
+  }
+>;
 
 /**
  * What a report holds in `<script id="report" type="application/json">`; a served page has `null`
@@ -241,6 +303,7 @@ export interface Report {
     observations: Record<string, Observation>;
     sleeps: Page<SleepPass>;
     memories: Page<Memory>;
+    deleted: Page<Deleted>;
     memory_details: Record<string, MemoryDetail>;
     kinds: { name: string; count: number }[];
     /** By kind. */

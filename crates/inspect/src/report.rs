@@ -59,8 +59,9 @@ impl Inspector {
         report["timelines"] = timelines.into();
 
         report["memories"] = self.list("memories", ask(), MOST_MEMORIES)?;
-        report["memory_details"] =
-            self.details("memory", run, ids(&report["memories"]["items"], "id"))?;
+        report["deleted"] = self.list("deleted", ask(), LONGEST_PAGE)?;
+        let listed = ["memories", "deleted"].map(|list| ids(&report[list]["items"], "id"));
+        report["memory_details"] = self.details("memory", run, listed.concat())?;
 
         let (kinds, mut listed) = (self.view("kinds", &ask())?["kinds"].take(), Vec::new());
         for kind in items(&kinds).filter_map(|kind| kind["name"].as_str()) {

@@ -98,6 +98,8 @@ pub(super) struct Lives {
     time: Time,
     is_asleep: bool,
     sleeps: Vec<SleepPass>,
+    /// Each memory that a pass deleted, with that input.
+    pub deleted: Vec<(u64, Id)>,
     notes: HashMap<Id, Vec<(u64, Note)>>,
 }
 
@@ -184,6 +186,7 @@ impl Lives {
             return;
         }
         notes.push((self.input, Note::Event(self.time, what, value)));
+        self.deleted.extend((what == Deleted).then_some((self.input, id)));
     }
 
     /// Applies the input with this number.

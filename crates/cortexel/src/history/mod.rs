@@ -119,6 +119,13 @@ impl History {
         self.past()?.indexed(|index| index.lives().sleeps().to_vec())
     }
 
+    /// The memories that sleep passes had deleted by input `through`, in that order.
+    pub fn deleted(&self, through: u64) -> Result<Vec<Id>> {
+        self.past()?.indexed(|index| {
+            index.lives().deleted.iter().take_while(|it| it.0 <= through).map(|it| it.1).collect()
+        })
+    }
+
     /// What happened to a memory up to input `through`. It is empty for any other id.
     pub fn life(&self, id: Id, through: u64) -> Result<Life> {
         self.past()?.indexed(|index| index.lives().of(id, through))

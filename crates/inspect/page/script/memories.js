@@ -93,6 +93,16 @@ function memoryRow(memory, chosen) {
   );
 }
 
+/** @param {Api.Deleted} deleted @param {string | undefined} chosen */
+const deletedRow = ({ id, event }, chosen) =>
+  row(
+    id,
+    id === chosen,
+    { id },
+    h("span.grow", {}, code(id.slice(0, 10)), ` ${dayAndClock(event.time)}`),
+    eventText(event),
+  );
+
 /** @param {Side} side @param {string} id */
 async function memoryDetail(side, id) {
   const detail = isId(id) && (await ifPresent(ask("memory", { ...side.moment, id })));
@@ -151,7 +161,11 @@ function noMemories({ route, moment }, total) {
 async function memoriesView(side) {
   const { q, offset, id } = side.route;
   const state = STATE_NAMES.find((it) => it === side.route.state);
-  const page = await ask("memories", { ...side.moment, q, state, offset, limit: PAGE_SIZE });
+  const paging = { ...side.moment, offset, limit: PAGE_SIZE };
+  const showsDeleted = side.route.state === "deleted";
+  const page = await ask("memories", { ...paging, q, state });
+  // Counting them reads the whole history, which a world that never pruned can do without.
+  const deleted = side.summary.sleep_passes > 0 ? await ask("deleted", paging) : undefined;
   const counts = side.summary.memories;
   const total = STATE_NAMES.reduce((sum, it) => sum + counts[it], 0);
   const stage = [
@@ -159,24 +173,49 @@ async function memoriesView(side) {
     h(
       "nav.chips",
       { "aria-label": "States" },
-      filterChip("All", total, !state, { state: undefined }),
+      filterChip("All", total, !state && !showsDeleted, { state: undefined }),
       STATE_NAMES.map((it) =>
         filterChip(MEMORY_STATES[it][0], counts[it], it === state, { state: it }, stateMark(it)),
       ),
+      !!deleted?.total && filterChip("Deleted", deleted.total, showsDeleted, { state: "deleted" }),
     ),
-    REPORT &&
-      q &&
-      note("A report filters by words. Ranked search, with scores, needs ", code("cortexel inspect"), "."),
-    page.items.length > 0
-      ? h(
-          "div.list",
-          {},
-          h("div.caption", {}, h("span.grow", {}, q && !REPORT ? "Best first" : "Newest first"), "Utility"),
-          page.items.map((it) => memoryRow(it, id)),
-        )
-      : noMemories(side, total),
-    pager(page),
   ];
-  const shown = id ?? page.items[0]?.id;
-  return { stage, detail: shown && (await memoryDetail(side, shown)), chosen: !!id };
+  const listed = showsDeleted && deleted ? deleted : page;
+  const list =
+    listed === deleted
+      ? [
+          h(
+            "div.list",
+            {},
+            deleted.items.map((it) => deletedRow(it, id)),
+          ),
+        ]
+      : [
+          REPORT &&
+            q &&
+            note(
+              "A report filters by words. Ranked search, with scores, needs ",
+              code("cortexel inspect"),
+              ".",
+            ),
+          page.items.length > 0
+            ? h(
+                "div.list",
+                {},
+                h(
+                  "div.caption",
+                  {},
+                  h("span.grow", {}, q && !REPORT ? "Best first" : "Newest first"),
+                  "Utility",
+                ),
+                page.items.map((it) => memoryRow(it, id)),
+              )
+            : noMemories(side, total),
+        ];
+  const shown = id ?? listed.items[0]?.id;
+  return {
+    stage: [...stage, ...list, pager(listed)],
+    detail: shown && (await memoryDetail(side, shown)),
+    chosen: !!id,
+  };
 }

@@ -58,6 +58,7 @@ const reportViews = (report, run) => ({
       (it) => (!state || it.state === state) && hasWords(`${it.payload} ${it.tags}`, q),
     ),
   memory: ({ id }) => held(run.memory_details[id]),
+  deleted: (paging) => pageOf(run.deleted, paging, () => true),
   kinds: () => run,
   entities({ kind, q, related, link, ...paging }) {
     const lists = Object.entries(run.entities).flatMap(([name, list]) =>

@@ -9,6 +9,7 @@ use cortexel::{
     inspection::{kind_marked_by, label},
     memory::Vector,
 };
+use regex::{Regex, RegexBuilder};
 use schemars::SchemaGenerator;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -56,7 +57,8 @@ impl<'a> Catalogue<'a> {
     }
 
     pub fn reference(&self, id: Id) -> Reference {
-        let label = label(self.world, id).map(|text| start_of(text, LABEL_BYTES));
+        let text = id.entity(self.world).and_then(|it| label(self.world.entity(it)));
+        let label = text.map(|text| start_of(text, LABEL_BYTES));
         Reference { id, kind: self.kind(id), label }
     }
 
@@ -110,6 +112,26 @@ fn shortened(value: Value) -> Value {
     }
 }
 
+/// The start of an id, or a part of a label in any letter case.
+struct Search {
+    /// The digits, and how many bits of an id follow them.
+    digits: Option<(u128, u32)>,
+    text: Option<Regex>,
+}
+
+impl Search {
+    fn new(wanted: &str) -> Self {
+        let rest = 32u32.checked_sub(wanted.len() as u32).map(|digits| 4 * digits);
+        let text = RegexBuilder::new(&regex::escape(wanted)).case_insensitive(true).build().ok();
+        Self { digits: u128::from_str_radix(wanted, 16).ok().zip(rest), text }
+    }
+
+    fn finds<'a>(&self, id: Id, label: impl FnOnce() -> Option<&'a str>) -> bool {
+        self.digits.is_some_and(|(digits, rest)| id.as_u128() >> rest == digits)
+            || self.text.as_ref().is_some_and(|text| text.is_match(label().unwrap_or_default()))
+    }
+}
+
 pub(super) fn kinds(run: &Run, ask: &Ask) -> Result<Value> {
     run.read(ask.at, |moment| {
         let mut counts = BTreeMap::from([(WORLD, 1)]);
@@ -123,7 +145,7 @@ pub(super) fn kinds(run: &Run, ask: &Ask) -> Result<Value> {
 
 pub(super) fn entities(run: &Run, ask: &Ask) -> Result<Value> {
     run.read(ask.at, |moment| {
-        let (catalogue, wanted) = (Catalogue::of(moment.world), ask.q.trim().to_lowercase());
+        let (catalogue, wanted) = (Catalogue::of(moment.world), ask.q.trim());
         let reference = |id| Some(catalogue.reference(id));
         let is_wanted = |kind: &str| ask.kind.as_ref().is_none_or(|it| it == kind);
         let chosen =
@@ -132,25 +154,26 @@ pub(super) fn entities(run: &Run, ask: &Ask) -> Result<Value> {
         let entities = chosen.iter().flat_map(|it| it.entities()).map(|it| Some(it.id()));
         let entities = is_wanted(WORLD).then_some(None).into_iter().chain(entities);
         let id = |entity: Option<Entity>| entity.map_or(Some(Id::WORLD), |it| catalogue.id(it));
-        let mut ids = match ask.related {
+        let search = Search::new(wanted);
+        let is_found = |&entity: &Option<Entity>| {
+            let text = || label(moment.world.entity(entity?));
+            id(entity).is_some_and(|id| search.finds(id, text))
+        };
+        let found: Vec<_> = match ask.related {
             Some(target) => {
-                let link = catalogue.descriptions.named(&ask.link).ok();
-                link.map(|link| catalogue.sources(link, target)).unwrap_or_default()
+                let link =
+                    catalogue.descriptions.named(&ask.link).ok().zip(target.entity(moment.world));
+                let sources = link.map(|(link, target)| link.sources(moment.world, target));
+                sources.into_iter().flatten().map(Some).filter(is_found).collect()
             }
             None if wanted.is_empty() => {
                 let total: usize = chosen.iter().map(|it| it.len() as usize).sum();
                 let total = total + usize::from(is_wanted(WORLD));
                 return ask.page(total, entities, |it| reference(id(it)?));
             }
-            None => entities.filter_map(id).collect(),
+            None => entities.filter(is_found).collect(),
         };
-        let may_be_an_id = wanted.bytes().all(|it| it.is_ascii_hexdigit());
-        ids.retain(|&id| {
-            wanted.is_empty()
-                || (may_be_an_id && id.to_string().starts_with(&wanted))
-                || label(moment.world, id).is_some_and(|it| it.to_lowercase().contains(&wanted))
-        });
-        ask.page(ids.len(), ids, reference)
+        ask.page(found.len(), found, |it| reference(id(it)?))
     })
 }
 

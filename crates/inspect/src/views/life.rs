@@ -56,6 +56,14 @@ pub(super) fn memory(run: &Run, ask: &Ask) -> Result<Value> {
     }))
 }
 
+pub(super) fn deleted(run: &Run, ask: &Ask) -> Result<Value> {
+    let at = ask.at.map_or_else(|| run.last(), Ok)?;
+    let ids = run.history.deleted(at)?;
+    Ok(ask.page(ids.len(), ids.into_iter().rev(), |id| {
+        Some(json!({"id": id, "event": run.history.life(id, at).ok()?.events.pop()?}))
+    }))
+}
+
 fn curve(stretches: &[Stretch], end: Time) -> Vec<(Time, f64)> {
     let kept =
         Vec::from_iter(stretches.iter().rev().step_by(1 + stretches.len() / CURVE_POINTS).rev());

@@ -78,6 +78,7 @@ impl Inspector {
             "observation" => observation::observation(run, ask),
             "memories" => memories::memories(run, ask),
             "memory" => life::memory(run, ask),
+            "deleted" => life::deleted(run, ask),
             "kinds" => entities::kinds(run, ask),
             "entities" => entities::entities(run, ask),
             "entity" => entities::entity(run, ask),
