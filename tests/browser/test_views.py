@@ -182,6 +182,28 @@ def test_two_runs_stand_side_by_side(page: Page, serve: Serve, day: Any) -> None
         expect(states).to_have_count(count)
 
 
+def test_a_store_under_two_settings_is_level_at_each_input(
+    page: Page, serve: Serve, tmp_path: Path
+) -> None:
+    for number in range(3):
+        cortexel("remember", f"note {number}", "--store", tmp_path)
+    url = serve("--store", tmp_path, "--set-b", "recall.utility_weight=0.5").url
+    visit(page, url, "view=memories&at=2")
+    for pane in page.locator(".pane").first, page.locator(".pane").last:
+        expect(pane.locator(".row")).to_have_count(2)
+
+
+def test_forgotten_text_leaves_a_page_that_shows_the_past(
+    page: Page, serve: Serve, tmp_path: Path
+) -> None:
+    secret = cortexel("remember", "a secret", "--store", tmp_path)["id"]
+    cortexel("remember", "a note", "--store", tmp_path)
+    visit(page, serve("--store", tmp_path).url, "view=memories&at=1")
+    expect(page.locator("body")).to_contain_text("a secret")
+    cortexel("forget", secret, "--store", tmp_path)
+    expect(page.locator("body")).not_to_contain_text("a secret")
+
+
 def test_an_empty_store_says_what_to_do(page: Page, serve: Serve, tmp_path: Path) -> None:
     cortexel("run", scene(tmp_path, ""), "--store", tmp_path / "store")
     visit(page, serve("--store", tmp_path / "store").url)

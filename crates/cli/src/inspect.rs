@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use cortexel::{Builder, PlayOptions, Runtime, parse_setting, sweep::Source};
 use cortexel_inspect::{Inspector, Run};
@@ -15,12 +15,11 @@ use tempfile::NamedTempFile;
 
 use crate::{
     DONE, Output,
-    play::{STAGES, Watching},
+    play::{Watching, is_a_stage},
     progress::Bar,
     show::printable,
     store::{Store, builder},
     sweep::Runs,
-    upkeep::has_extension,
 };
 
 #[derive(Args)]
@@ -51,16 +50,38 @@ pub struct Inspect {
 
 pub fn inspect(inspect: Inspect, store: &Store, output: &Output) -> Result<u8> {
     let Inspect { mut paths, set, compare, set_b, port, no_open, watching, runs } = inspect;
-    watching.check()?;
+    watching.check(None)?;
     if paths.is_empty() {
         paths.push(store.path()?);
         // A store that was named must be there; the usual one is made, to show what arrives.
         drop(if store.0.is_some() { store.existing()? } else { store.create()? });
     }
-    let mut shown = vec![open(&paths, &set, &runs, &watching)?];
+    let options = runs.options();
+    let stores = paths.iter().chain(&compare).filter(|path| Runtime::is_store(path)).count();
+    ensure!(
+        stores == 0 || options.exclude.is_empty(),
+        "--exclude leaves out transcripts, and cannot apply to a store"
+    );
+    // Either every run is live or none is, so that all are read at the same time.
+    let is_live = paths.len() == 1
+        && stores == 1 + compare.iter().len()
+        && set.is_empty()
+        && set_b.is_empty()
+        && runs.preset.is_none()
+        && options.until.is_none()
+        && watching.trace.is_none();
+    if stores > 0 && !is_live {
+        let note = "this shows a copy of the store, which later writes and `forget` do not reach";
+        let _ = writeln!(io::stderr(), "note: {note}");
+    }
+    let open = |paths: &[PathBuf], settings: &[_], watching| match is_live {
+        true => follow(&paths[0]),
+        false => play(paths, settings, &runs, watching),
+    };
+    let (mut shown, unwatched) = (vec![open(&paths, &set, &watching)?], Watching::default());
     if compare.is_some() || !set_b.is_empty() {
         let paths = compare.map_or(paths, |path| vec![path]);
-        shown.push(open(&paths, &[set, set_b].concat(), &runs, &Watching::default())?);
+        shown.push(open(&paths, &[set, set_b].concat(), &unwatched)?);
     }
     let (_runtimes, runs): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
     let inspector = Inspector::new(runs);
@@ -91,28 +112,30 @@ fn open_in_a_browser(url: &str) -> io::Result<NamedTempFile> {
     open::that_detached(page.path()).map(|()| page)
 }
 
-/// A store as it is, or else a world in memory that has played `paths`.
-fn open(
+fn file(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).display().to_string()
+}
+
+fn follow(store: &Path) -> Result<(Runtime, Run)> {
+    let runtime = builder().open_read_only(store)?;
+    let run = Run::live(file(store), &runtime)?;
+    Ok((runtime, run))
+}
+
+/// A world in memory that has played `paths`.
+fn play(
     paths: &[PathBuf],
     settings: &[(String, Value)],
     runs: &Runs,
     watching: &Watching,
 ) -> Result<(Runtime, Run)> {
-    let file = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).display().to_string();
     let changes = settings.iter().map(|(key, value)| format!("{key}={value}"));
     let name = Vec::from_iter(paths.iter().map(|it| file(it)).chain(changes)).join(" ");
     let options = runs.options();
-    let is_as_it_is = settings.is_empty() && runs.preset.is_none() && options.until.is_none();
-    if let [path] = paths
-        && Runtime::is_store(path)
-        && is_as_it_is
-        && watching.trace.is_none()
-    {
-        let runtime = builder().open_read_only(path)?;
-        let run = Run::live(name, &runtime)?;
-        return Ok((runtime, run));
-    }
-
+    let source = match paths {
+        [path] if is_a_stage(path, options.until)? => None,
+        _ => Some(Source::open(paths)?),
+    };
     let chosen =
         settings.iter().cloned().fold(runs.builder(), |it, (key, value)| it.set(key, value));
     let runtime =
@@ -121,11 +144,9 @@ fn open(
     let progress = |progress| bar.update(progress);
     let options =
         PlayOptions { until: options.until, exclude: options.exclude, progress: Some(&progress) };
-    let played = watching.tracing(&runtime, || match paths {
-        [path] if has_extension(path, STAGES) => {
-            runtime.load_stage(path).map(|()| Default::default())
-        }
-        _ => Source::open(paths)?.play_with(&runtime, &options),
+    let played = watching.tracing(&runtime, || match source {
+        Some(source) => source.play_with(&runtime, &options),
+        None => runtime.load_stage(&paths[0]).map(|()| Default::default()),
     })?;
     crate::forecast::mention(&played.skipped);
     Ok((runtime, run))

@@ -1,9 +1,10 @@
 //! `run` and `replay`. The comments on arguments are the text of `--help`.
 
 use std::{
+    collections::HashSet,
     io::{self, Write},
     num::NonZero,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::AtomicBool,
 };
 
@@ -26,7 +27,6 @@ use crate::{
     upkeep::has_extension,
 };
 
-pub const STAGES: &[&str] = &["usda", "usd", "usdc"];
 const SHOWN_TO_A_PERSON: usize = 8;
 const SHOWN_IN_JSON: usize = 100;
 
@@ -100,11 +100,18 @@ pub struct Watching {
 }
 
 impl Watching {
-    /// Refuses, before the work, a report that could not be written after it.
-    pub fn check(&self) -> Result<()> {
-        let Some(file) = &self.report else { return Ok(()) };
-        ensure!(has_extension(file, &["html", "htm"]), "--report needs a .html file");
-        require_a_place(file, &[])
+    /// Refuses, before the work, a file that could not be written after it.
+    pub fn check(&self, recording: Option<&PathBuf>) -> Result<()> {
+        if let Some(file) = &self.report {
+            ensure!(has_extension(file, &["html", "htm"]), "--report needs a .html file");
+            Inspector::check_report_path(file)?;
+        }
+        let files = [self.report.as_ref(), self.trace.as_ref(), recording].into_iter().flatten();
+        let (mut seen, places) = (HashSet::new(), files.flat_map(std::path::absolute));
+        for file in places {
+            ensure!(seen.insert(file.clone()), "{} is named for two outputs", file.display());
+        }
+        self.report.iter().chain(&self.trace).try_for_each(|file| require_a_place(file, &[]))
     }
 
     pub fn tracing<T>(
@@ -132,9 +139,14 @@ struct Json<'a> {
     timings: Option<&'a [Timing]>,
 }
 
+pub fn is_a_stage(path: &Path, until: Option<Time>) -> Result<bool> {
+    let is_one = has_extension(path, &["usda", "usd", "usdc"]);
+    ensure!(!is_one || until.is_none(), "a stage is one moment, so --until does not apply");
+    Ok(is_one)
+}
+
 pub fn run(Run { scene, play }: Run, store: &Store, output: &Output) -> Result<u8> {
-    if has_extension(&scene, STAGES) {
-        ensure!(play.until.is_none(), "a stage is one moment, so --until does not apply");
+    if is_a_stage(&scene, play.until)? {
         // Tried in memory first, so that a broken stage makes no store.
         if store.0.is_some() {
             builder().in_memory()?.load_stage(&scene)?;
@@ -224,7 +236,7 @@ fn perform(
         play.export.iter().all(|file| has_extension(file, &["usda"])),
         "--export needs a .usda file"
     );
-    play.watching.check()?;
+    play.watching.check(play.record.as_ref())?;
     let report = play.watching.report.as_ref();
     let runtime = open(report.iter().fold(builder(), |it, _| it.keep_history()), &play, store)?;
     let name = if title.is_empty() { "Replay" } else { title };

@@ -17,6 +17,12 @@ use crate::{
 #[derive(Clone)]
 pub struct WeakRuntime(Weak<Shared>);
 
+impl PartialEq for WeakRuntime {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
 impl WeakRuntime {
     /// A second handle to the runtime, unless it has been closed. Hold it only for a moment.
     pub fn upgrade(&self) -> Option<Runtime> {
@@ -60,4 +66,16 @@ pub fn label(entity: EntityRef<'_>) -> Option<&str> {
 pub fn layer_of(memory: &Memory) -> String {
     let personal = memory.citation.as_ref().map(|_| PERSONAL_LAYER.to_owned());
     personal.or_else(|| memory.layer()).unwrap_or_else(|| WORKING_LAYER.to_owned())
+}
+
+/// The start of a text, for a list. Credentials go first, since half of one would pass unnoticed.
+pub fn start_of(text: &str, bytes: usize) -> String {
+    /// More than any one-line credential.
+    const MARGIN: usize = 4096;
+
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let (text, _) = cortexel_transcript::redact(&text[..text.floor_char_boundary(bytes + MARGIN)]);
+    format!("{}…", &text[..text.floor_char_boundary(bytes)])
 }

@@ -48,6 +48,8 @@ export interface Run {
   /** `at` may be from `first` to `last`. Above 0, earlier history is not kept. */
   first: number;
   last: number;
+  /** How many of its first inputs only chose settings. Two runs are level after those. */
+  opening: number;
 }
 
 export interface Input {

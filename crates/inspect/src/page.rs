@@ -27,6 +27,14 @@ pub(crate) fn with_report(report: &Value) -> String {
     assemble("'none'", &report.to_string().replace('<', "\\u003c"))
 }
 
+/// How much of a file [`is_a_report`] needs.
+pub(crate) const SIGNED_BYTES: u64 = 1024;
+
+pub(crate) fn is_a_report(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    start.contains("connect-src 'none'") && start.contains("<title>Cortexel</title>")
+}
+
 /// Fills the shell's slots in one pass, so that nothing put in is taken for a slot.
 fn assemble(connect: &str, report: &str) -> String {
     let slots =

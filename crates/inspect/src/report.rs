@@ -1,10 +1,15 @@
 //! One file that holds the page and what it shows of each run's end.
 
-use std::{fs::OpenOptions, io::Write, path::Path};
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    path::Path,
+};
 
 use cortexel::Id;
 use cortexel_transcript::redact;
 use serde_json::{Map, Value, json};
+use tempfile::NamedTempFile;
 
 use crate::{
     Ask, Error, Inspector, Result, page,
@@ -20,6 +25,8 @@ const MOST_OF_A_KIND: usize = 200;
 impl Inspector {
     /// Writes a page that opens offline. Strings that look like credentials are left out.
     pub fn write_report(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        Self::check_report_path(path)?;
         let mut report = self.view("runs", &Ask::default())?;
         for run in 0..self.runs.len() {
             self.describe_run(run, &mut report["runs"][run])?;
@@ -28,13 +35,25 @@ impl Inspector {
         report["differences"] = json!(differences.transpose()?);
         redact_all(&mut report);
 
-        let mut options = OpenOptions::new();
-        // It holds a person's prompts.
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.write(true).create(true).truncate(true).open(&path);
-        file.and_then(|mut file| file.write_all(page::with_report(&report).as_bytes()))
-            .map_err(|reason| Error::Report { path: path.as_ref().to_owned(), reason })
+        // A temporary file is private, as a person's prompts need.
+        let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+        let written = NamedTempFile::new_in(folder.unwrap_or(".".as_ref())).and_then(|mut file| {
+            file.write_all(page::with_report(&report).as_bytes())?;
+            Ok(file.persist(path).map(drop)?)
+        });
+        written.map_err(|reason| Error::Report { path: path.to_owned(), reason })
+    }
+
+    /// Refuses to put a report in place of any file but an earlier report.
+    pub fn check_report_path(path: &Path) -> Result<()> {
+        let mut start = Vec::new();
+        let read =
+            File::open(path).and_then(|it| it.take(page::SIGNED_BYTES).read_to_end(&mut start));
+        if read.map_or(!path.exists(), |bytes| bytes == 0 || page::is_a_report(&start)) {
+            return Ok(());
+        }
+        let reason = io::Error::other("it is not a report, so it is not replaced");
+        Err(Error::Report { path: path.to_owned(), reason })
     }
 
     fn describe_run(&self, run: usize, report: &mut Value) -> Result<()> {

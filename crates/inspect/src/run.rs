@@ -16,7 +16,7 @@ pub struct Run {
     pub(crate) is_live: bool,
     pub(crate) history: History,
     pub(crate) profiler: Profiler,
-    runtime: WeakRuntime,
+    pub(crate) runtime: WeakRuntime,
     allowance: Mutex<Allowance>,
 }
 

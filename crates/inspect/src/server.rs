@@ -109,7 +109,9 @@ impl Site {
 
     fn has_token(&self, request: &Request) -> bool {
         let header = request.headers().get(header::AUTHORIZATION);
-        let bearer = header.and_then(|it| it.as_bytes().strip_prefix(b"Bearer "));
+        let bearer = header.and_then(|it| it.to_str().ok()?.split_once(' '));
+        let bearer =
+            bearer.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map(|it| it.1.as_bytes());
         let query = Query::<Token>::try_from_uri(request.uri()).ok();
         let mut given = bearer.into_iter().chain(query.as_ref().map(|it| it.token.as_bytes()));
         given.any(|token| token.ct_eq(self.token.as_bytes()).into())

@@ -13,7 +13,7 @@ pub const REDACTED: &str = "[redacted]";
 /// Credentials that are known by their own shape.
 const SHAPED_SOURCE: &str = r"(?x)
     -----BEGIN[A-Z0-9\ ]*\ PRIVATE\ KEY[A-Z\ ]*----- (?s:.*?) (?:-----END[A-Z0-9\ ]*-----|\z)
-    | \b(?:
+    | (?:\b|\x1b\[[0-9;]*m)(?:                                                # or after a colour code
         sk-(?:ant|proj|svcacct|admin|or|lf)-[\w-]{16,} | sk-[A-Za-z0-9]{20,}  # Anthropic, OpenAI
       | [sr]k_(?:live|test)_\w{16,} | whsec_\w{24,}                           # Stripe
       | gh[pousr]_\w{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt)-[\w-]{20,}   # GitHub, GitLab

@@ -140,5 +140,5 @@ pub(super) fn compare(field: String, a: &Value, b: &Value, fields: &mut Vec<Fiel
 
 pub(super) fn label(world: &World, id: Id) -> Option<String> {
     let text = crate::inspection::label(world.entity(id.entity(world)?))?;
-    Some(text[..text.floor_char_boundary(LABEL_BYTES)].to_owned())
+    Some(crate::inspection::start_of(text, LABEL_BYTES))
 }

@@ -83,7 +83,7 @@ fn unsound_trees_are_refused() {
         ("gradient_booster/model/tree_info/0", json!(1)),
         ("gradient_booster/model/tree_info", json!([])),
         ("learner_model_param/base_score", json!("NaN")),
-        ("learner_model_param/base_score", json!("1")),
+        ("learner_model_param/base_score", json!("1.5")),
         ("learner_model_param/num_class", json!("3")),
     ];
     for (root, edits) in [(TREE, &in_tree[..]), ("/learner", &in_learner)] {

@@ -47,13 +47,13 @@ async function fetchView(name, parameters) {
 }
 
 /**
- * Like `fetchView`, but an answer stands until its run moves on, and one about the past for good.
+ * Like `fetchView`, but an answer stands until its run moves on. So does one about the past, which a
+ * `forget` changes too.
  * @template {keyof Api.Views} N @param {N} name @param {Api.Views[N][0]} parameters
  * @returns {Promise<Api.Views[N][1]>}
  */
 async function ask(name, parameters) {
-  const isPast = "at" in parameters && parameters.at !== undefined;
-  const key = JSON.stringify([name, parameters, isPast || runs.map((run) => run.last)]);
+  const key = JSON.stringify([name, parameters, runs.map((run) => run.last)]);
   const answer = answers.fresh.get(key) ?? answers.older.get(key) ?? fetchView(name, parameters);
   answers.fresh.set(key, answer);
   try {

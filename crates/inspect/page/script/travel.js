@@ -9,7 +9,8 @@ const player = { timer: 0, stride: 1 };
 
 /** The input after which a run is shown, or nothing for its present. @param {number} number @param {Route} where */
 function positionOf(number, where = route) {
-  const at = number === 0 ? where.at : (where.at1 ?? where.at);
+  const level = where.at === undefined ? undefined : where.at - runs[0].opening + runs[number].opening;
+  const at = number === 0 ? where.at : (where.at1 ?? level);
   return REPORT || at === undefined ? undefined : clamp(at, runs[number].first, runs[number].last);
 }
 

@@ -106,11 +106,11 @@ fn why(memory: Option<&Memory>, life: &Life, settings: &MemorySettings) -> Strin
                 .to_owned()
         }
         MemoryState::Archived => format!(
-            "A sleep pass archived it: {} below {prune_below}, and it has {signals}. Recall still finds it, and attention brings it back.",
+            "A sleep pass archived it: {} below the threshold (now {prune_below}), and it has {signals}. Recall still finds it, and attention brings it back.",
             then(Happening::Archived)
         ),
         MemoryState::StagedForSync | MemoryState::Consolidated => format!(
-            "A sleep pass chose it for the cold tier: it had enough attention, and {} below {consolidate_below}. It is kept for good.",
+            "A sleep pass chose it for the cold tier: it had enough attention, and {} below the threshold (now {consolidate_below}). It is kept for good.",
             then(Happening::Staged)
         ),
         _ if memory.protected_floor > 0.0 => {

@@ -7,7 +7,7 @@ mod observation;
 mod overview;
 mod timeline;
 
-use cortexel::{Id, MemoryState};
+use cortexel::{Id, MemoryState, inspection::start_of};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -89,16 +89,4 @@ impl Inspector {
     pub(crate) fn run(&self, number: usize) -> Result<&Run> {
         self.runs.get(number).ok_or_else(|| Error::Unknown(format!("run {number}")))
     }
-}
-
-/// The start of a text, for a list. Credentials go first, since half of one would pass unnoticed.
-fn start_of(text: &str, bytes: usize) -> String {
-    /// More than any one-line credential.
-    const MARGIN: usize = 4096;
-
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    let (text, _) = cortexel_transcript::redact(&text[..text.floor_char_boundary(bytes + MARGIN)]);
-    format!("{}…", &text[..text.floor_char_boundary(bytes)])
 }

@@ -1,19 +1,29 @@
 //! The views of a run as a whole.
 
-use cortexel::{history::PastInput, report::Status};
+use cortexel::{
+    core::{Configure, Input},
+    history::PastInput,
+    report::Status,
+};
 use serde_json::{Value, json};
 
 use super::{Ask, entities::Catalogue};
-use crate::{Result, Run};
+use crate::{Error, Result, Run};
 
 const MOST_DIFFERENCES: usize = 20;
+/// Those of the builder, of a store or recording, and of a scene.
+const MOST_OPENING: usize = 3;
 /// A longer body, such as a whole model, is shown by its size.
 const LONGEST_BODY: usize = 4096;
 
 pub(super) fn runs(runs: &[Run]) -> Result<Value> {
     let describe = |run: &Run| {
         let (first, last) = run.history.range()?.into_inner();
-        Ok(json!({"name": run.name, "live": run.is_live, "first": first, "last": last}))
+        let start = run.history.inputs(first + 1, MOST_OPENING)?;
+        let opening = start.iter().take_while(|input| input.kind == Configure::KIND).count();
+        Ok(
+            json!({"name": run.name, "live": run.is_live, "first": first, "last": last, "opening": opening}),
+        )
     };
     Ok(json!({"runs": runs.iter().map(describe).collect::<Result<Vec<_>>>()?}))
 }
@@ -58,6 +68,10 @@ pub(super) fn sleeps(run: &Run, ask: &Ask) -> Result<Value> {
 }
 
 pub(super) fn differences([a, b]: [&Run; 2], ask: &Ask) -> Result<Value> {
+    // Holding one world while waiting for the same would never end.
+    if a.runtime == b.runtime {
+        return Err(Error::Unknown("second runtime to compare".into()));
+    }
     let found = a.read(ask.at, |a| {
         b.read(ask.at1, |b| cortexel::sweep::differences(a.world, b.world, MOST_DIFFERENCES))
     });

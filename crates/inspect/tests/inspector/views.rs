@@ -138,15 +138,30 @@ fn a_new_plugin_appears_with_no_code_of_the_inspectors() {
 
 #[test]
 fn a_report_has_no_credential_even_where_a_list_cuts_one() {
-    let (runtime, _, inspector) = watched(Runtime::builder());
+    let (runtime, ..) = watched(Runtime::builder());
     let key = format!("sk-ant-api03-{}", "aB3dE".repeat(16));
     for before in [0, 95, 375] {
         let text = format!("{} {key} {}", "x".repeat(before), "y ".repeat(200));
         runtime.deposit(text.as_str()).unwrap();
         runtime.observe("s", Some(&text), Signals::default()).unwrap();
     }
+    runtime.deposit(format!("\x1b[1m{key}")).unwrap();
+    let other = Runtime::in_memory().unwrap();
+    let both = [&runtime, &other].map(|it| Run::live("run", it).unwrap());
+    let inspector = Inspector::new(both);
     let file = tempfile::NamedTempFile::new().unwrap();
     inspector.write_report(file.path()).unwrap();
     let page = std::fs::read_to_string(file.path()).unwrap();
     assert!(page.contains("[redacted]") && !page.contains("aB3dE"));
+}
+
+#[test]
+fn a_report_replaces_only_a_report() {
+    let (_runtime, _, inspector) = watched(Runtime::builder());
+    let folder = tempfile::tempdir().unwrap();
+    let [report, site] = ["week.html", "index.html"].map(|name| folder.path().join(name));
+    (0..2).for_each(|_| inspector.write_report(&report).unwrap());
+    std::fs::write(&site, "<h1>My site</h1>").unwrap();
+    assert!(inspector.write_report(&site).is_err());
+    assert_eq!(std::fs::read_to_string(site).unwrap(), "<h1>My site</h1>");
 }
