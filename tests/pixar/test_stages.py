@@ -56,6 +56,10 @@ def test_every_prim_and_attribute_is_in_the_schema(world):
             assert {spec.typeName for spec in attribute.GetPropertyStack(0)} == {declared.typeName}
             if declared.typeName == Sdf.ValueTypeNames.Token:
                 times = attribute.GetTimeSamples() or [Usd.TimeCode.Default()]
+                if attribute.GetName().startswith("forecast:"):
+                    # There is none before the third exchange.
+                    assert [attribute.Get(time) for time in (0, 1)] == [None, None]
+                    times = [time for time in times if time >= 2]
                 assert {attribute.Get(time) for time in times} <= set(declared.allowedTokens)
     memory = of_type(stage, "CortexelMemory")[0]
     assert memory.IsA(Tf.Type.FindByName("UsdCortexelEntityBase"))
