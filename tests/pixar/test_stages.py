@@ -58,7 +58,7 @@ def test_every_prim_and_attribute_is_in_the_schema(world):
                 times = attribute.GetTimeSamples() or [Usd.TimeCode.Default()]
                 if attribute.GetName().startswith("forecast:"):
                     # There is none before the third exchange.
-                    assert [attribute.Get(time) for time in (0, 1)] == [None, None]
+                    assert {attribute.Get(time) for time in times if time < 2} == {None}
                     times = [time for time in times if time >= 2]
                 assert {attribute.Get(time) for time in times} <= set(declared.allowedTokens)
     memory = of_type(stage, "CortexelMemory")[0]
