@@ -40,15 +40,6 @@ impl From<Embedder> for EmbeddedBy {
     }
 }
 
-impl From<EmbeddedBy> for Embedder {
-    fn from(maker: EmbeddedBy) -> Self {
-        match maker {
-            EmbeddedBy::Hash => Self::Hash,
-            EmbeddedBy::Minilm => Self::Minilm,
-        }
-    }
-}
-
 impl Embedder {
     /// The length of every embedder's vectors.
     pub const DIMENSION: usize = cortexel_embed::HASH_DIMENSION;

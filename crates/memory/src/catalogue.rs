@@ -214,7 +214,7 @@ impl Catalogue {
     }
 
     /// The documents that `filter` lets through.
-    pub fn select(&self, _: &World, filter: &Filter) -> Selection {
+    pub fn select(&self, filter: &Filter) -> Selection {
         let mut chosen = self.live.clone();
         for labels in filter.labels() {
             let mut holders = RowMask::excluding(chosen.len());
@@ -256,11 +256,7 @@ impl Catalogue {
 /// The entity of every memory that `filter` lets through, in deposit order.
 pub fn select(world: &World, filter: &Filter) -> Vec<Entity> {
     Catalogue::read(world, false, |catalogue| {
-        catalogue
-            .select(world, filter)
-            .iter()
-            .map(|it| catalogue.documents[it as usize].0)
-            .collect()
+        catalogue.select(filter).iter().map(|it| catalogue.documents[it as usize].0).collect()
     })
 }
 
@@ -268,7 +264,7 @@ pub fn select(world: &World, filter: &Filter) -> Vec<Entity> {
 /// newest `offset`.
 pub fn newest(world: &World, filter: &Filter, offset: usize, limit: usize) -> (usize, Vec<Entity>) {
     Catalogue::read(world, false, |catalogue| {
-        let chosen = catalogue.select(world, filter);
+        let chosen = catalogue.select(filter);
         let end = chosen.count().saturating_sub(offset);
         let page = chosen.iter().take(end).skip(end.saturating_sub(limit));
         let mut page = Vec::from_iter(page.map(|it| catalogue.documents[it as usize].0));

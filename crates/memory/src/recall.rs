@@ -147,9 +147,8 @@ impl Recall<'_> {
     /// The rows that the filter lets through, in the first of the spaces that has any; unless that
     /// is every row.
     fn mask<'c>(&self, columns: &'c Columns) -> Option<Cow<'c, RowMask>> {
-        let chosen = (!self.filter.is_open(self.world)).then(|| {
-            Catalogue::read(self.world, false, |it| it.rows_of(&it.select(self.world, self.filter)))
-        });
+        let chosen = (!self.filter.is_open(self.world))
+            .then(|| Catalogue::read(self.world, false, |it| it.rows_of(&it.select(self.filter))));
         if self.spaces.iter().any(|&it| columns.count_in(it) == columns.entities.len()) {
             return chosen.map(Cow::Owned);
         }

@@ -44,7 +44,7 @@ impl Recall<'_> {
         let nearest = meaning.map(|vector| Nearest::find(*self, vector)).transpose()?;
         Ok(Catalogue::read(world, true, |catalogue| {
             let Some(lexicon) = &catalogue.lexicon else { return Vec::new() };
-            let chosen = catalogue.select(world, self.filter);
+            let chosen = catalogue.select(self.filter);
             let mut matches = lexicon.search(
                 query,
                 |it| chosen.contains(it),

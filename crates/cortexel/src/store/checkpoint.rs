@@ -15,7 +15,7 @@ use cortexel_store::{Access, Database, SEQS_PER_BUCKET, State, Task};
 use crossbeam::channel::{self, Receiver, Sender};
 
 use super::{
-    RULES, Store,
+    RULES, Store, is_ours,
     load::{Contents, Loader, search_in},
 };
 use crate::{
@@ -70,15 +70,14 @@ impl Store {
     /// Makes this release's rules and this program's plugins the store's, if they are not older.
     pub(super) fn adopt_rules(&self) -> Result<()> {
         let database = &self.session.lock().database;
-        let is_ours = |state: &State| state.rules == RULES && state.plugins == self.vocabulary.text;
         let state = database.state()?;
-        if is_ours(&state) || self.read_only_because(&state).is_some() {
+        if is_ours(&self.vocabulary, &state) || self.read_only_because(&state).is_some() {
             return Ok(());
         }
         let _lock = self.folder.lock(Task::Checkpoint)?;
         database.transaction(Access::Write, || {
             let state = database.state()?;
-            if is_ours(&state) || self.read_only_because(&state).is_some() {
+            if is_ours(&self.vocabulary, &state) || self.read_only_because(&state).is_some() {
                 return Ok(());
             }
             if self.history_still_holds(database, &state)? {

@@ -44,6 +44,11 @@ fn is_built_in(kind: &str) -> bool {
     ["core.", "memory.", "cognition."].iter().any(|prefix| kind.starts_with(prefix))
 }
 
+/// Whether a store in this state has this release's rules, and the plugins of this vocabulary.
+fn is_ours(vocabulary: &Vocabulary, state: &State) -> bool {
+    state.rules == RULES && state.plugins == vocabulary.text
+}
+
 /// What a store in this state needs that a program with this vocabulary lacks.
 fn beyond(vocabulary: &Vocabulary, state: &State) -> Option<String> {
     if state.rules > RULES {
@@ -116,8 +121,7 @@ impl Store {
         };
         let lookout = Mutex::new(lookout);
         let state = database.state()?;
-        let was_anothers =
-            state.latest > 0 && (state.rules != RULES || state.plugins != vocabulary.text);
+        let was_anothers = state.latest > 0 && !is_ours(&vocabulary, &state);
         let (head, segments) = thread::scope(|scope| {
             let check = || lookout.lock().require_no_lost_rows();
             let checking = thread::Builder::new().spawn_scoped(scope, check);
