@@ -43,6 +43,7 @@ FINISH_REASONS = {
     "max_tokens": "length",
     "refusal": "content_filter",
 }
+VERSIONS = ("2023-06-01", "2026-10-21")
 SIGNATURE = "c2lnbmF0dXJl"
 
 
@@ -224,7 +225,7 @@ def _validate(request: Request) -> None:
 
 def _validate_anthropic(request: Request) -> None:
     body, tools = request.body, request.body.get("tools", [])
-    _require(request.headers.get("anthropic-version") == "2023-06-01", "anthropic-version header")
+    _require(request.headers.get("anthropic-version") in VERSIONS, "anthropic-version header")
     _require(body["max_tokens"] >= 1, "max_tokens must be positive")
     _require(all(tool["input_schema"]["type"] == "object" for tool in tools), "input_schema")
     blocks = _blocks(body.get("system"))
@@ -388,7 +389,7 @@ class LoopbackModel:
         self._server.closing = threading.Event()
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
-    def __enter__(self) -> LoopbackModel:
+    def __enter__(self) -> LoopbackModel:  # noqa: PYI034 (Python 3.10 has no Self)
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -409,11 +410,11 @@ class LoopbackModel:
             self.requests.append(request)
             number = len(self.requests)
             self._arrived.notify_all()
-        header, prefix = ("authorization", "Bearer ")
+        key = request.headers.get("authorization", "").partition("Bearer ")[2]
         if request.protocol == "anthropic":
-            header, prefix = ("x-api-key", "")
-        if self._key is not None and request.headers.get(header) != prefix + self._key:
-            return status(401, f"Incorrect API key: {request.headers.get(header)}"), number
+            key = request.headers.get("x-api-key", key)
+        if self._key not in (None, key):
+            return status(401, f"Incorrect API key: {key}"), number
         try:
             _validate(request)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

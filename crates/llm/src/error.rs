@@ -72,3 +72,36 @@ fn advice(status: u16) -> &'static str {
         _ => "change the request or the model's settings",
     }
 }
+
+const MAX_DETAIL_CHARS: usize = 600;
+
+impl Error {
+    /// Makes a server's words fit to show: no key, no control characters, and not too many.
+    pub(crate) fn scrubbed(mut self, key: Option<&str>) -> Self {
+        if let Some(detail) = self.detail() {
+            // The key goes first, or the cut could leave a part of it.
+            let hidden = key.map_or_else(|| detail.clone(), |key| detail.replace(key, "[key]"));
+            let shown = hidden.chars().take(MAX_DETAIL_CHARS);
+            *detail = shown.map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+        }
+        self
+    }
+
+    /// The cause, without the advice.
+    pub(crate) fn detail(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Endpoint(text)
+            | Self::Unreachable { why: text, .. }
+            | Self::Interrupted(text)
+            | Self::Auth(text)
+            | Self::Quota(text)
+            | Self::RateLimited(text)
+            | Self::Overloaded(text)
+            | Self::WaitTooLong { why: text, .. }
+            | Self::BadRequest { message: text, .. }
+            | Self::Protocol(text)
+            | Self::TooLarge(text) => Some(text),
+            Self::MissingKey { .. } | Self::Cancelled => None,
+        }
+    }
+}

@@ -14,11 +14,17 @@
 //! # Ok::<(), cortexel_llm::Error>(())
 //! ```
 
+mod anthropic;
 mod cancel;
 mod client;
+mod draft;
 mod endpoint;
 mod error;
+mod exchange;
+mod failure;
 mod message;
+mod openai;
+mod wire;
 
 pub use cancel::Cancel;
 pub use client::Client;

@@ -168,7 +168,7 @@ impl Reply {
     }
 }
 
-pub(crate) fn texts(blocks: &[Block]) -> impl Iterator<Item = &str> {
+fn texts(blocks: &[Block]) -> impl Iterator<Item = &str> {
     blocks.iter().filter_map(|block| match block {
         Block::Text(text) => Some(text.as_str()),
         _ => None,
@@ -202,6 +202,8 @@ pub enum StopReason {
     ContentFilter,
     /// The conversation filled the model's context window.
     ContextWindowExceeded,
+    /// The output broke a schema: discard it. Its calls are marked invalid.
+    SchemaEnforcementFailed,
     /// A reason that this version does not know.
     Unknown(String),
 }
