@@ -1,6 +1,6 @@
 //! The command line. These comments are the text of `--help`.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
@@ -50,12 +50,30 @@ pub enum Command {
     },
     /// Show your estimated state, or correct it
     State(crate::state::State),
-    /// Serve the store to an MCP client on standard input and output
-    Mcp {
-        /// The project whose memories it keeps [default: this folder]
-        #[arg(long, value_name = "DIR")]
-        project: Option<PathBuf>,
+    /// Talk to a model that has the memory tools
+    Chat(crate::chat::Chat),
+    /// Add, list or remove the models among which a turn is routed
+    Delegate(crate::delegate::Delegate),
+    /// Answer the tool calls that wait for you, in any program on this store
+    Approve(crate::approve::Approve),
+    /// Hold an agent's calls and turns
+    Suspend {
+        /// The agent's name
+        agent: String,
     },
+    /// Let a suspended agent go on
+    Resume {
+        /// The agent's name
+        agent: String,
+    },
+    /// Show what agents changed, and check that the record is whole
+    Audit(crate::audit::Audit),
+    /// Add or list curated verdicts
+    Ledger(crate::ledger::Ledger),
+    /// Show how well agents' calls go, and what to do about it
+    Health(crate::health::Health),
+    /// Serve the store's tools to an MCP client
+    Mcp(crate::mcp::Mcp),
     /// Serve one Claude Code hook event from standard input
     Hook,
     /// List the tools that a model is given

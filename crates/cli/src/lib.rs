@@ -1,11 +1,18 @@
 //! The `cortexel` command: it translates arguments into calls on the runtime, and shows results.
 
-mod agents;
+mod approve;
 mod args;
+mod audit;
+mod chat;
+mod delegate;
 mod diff;
 mod forecast;
+mod health;
+mod hook;
 mod import;
 mod inspect;
+mod ledger;
+mod mcp;
 mod memories;
 mod model;
 mod play;
@@ -51,7 +58,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             };
         }
     };
-    let output = Output { json: cli.json && !matches!(cli.command, Command::Mcp { .. }) };
+    let output = Output { json: cli.json && !matches!(cli.command, Command::Mcp(_)) };
     let store = Store(cli.store.filter(|path| !path.is_empty()).map(Into::into));
     let result = match cli.command {
         Command::Run(run) => play::run(run, &store, &output),
@@ -65,8 +72,16 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Unpin(unpin) => memories::pin(unpin.into(), &store, &output),
         Command::Unhide { id } => memories::unhide(&id, &store, &output),
         Command::State(levels) => state::state(levels, &store, &output),
-        Command::Mcp { project } => agents::mcp(project, &store),
-        Command::Hook => agents::hook(&store, &output),
+        Command::Chat(chat) => chat::chat(chat, &store, &output),
+        Command::Delegate(delegate) => delegate::delegate(delegate, &store, &output),
+        Command::Approve(approve) => approve::approve(approve, &store, &output),
+        Command::Suspend { agent } => approve::suspend(&agent, true, &store, &output),
+        Command::Resume { agent } => approve::suspend(&agent, false, &store, &output),
+        Command::Audit(audit) => audit::audit(audit, &store, &output),
+        Command::Ledger(ledger) => ledger::ledger(ledger, &store, &output),
+        Command::Health(health) => health::health(health, &store, &output),
+        Command::Mcp(mcp) => mcp::mcp(mcp, &store),
+        Command::Hook => hook::hook(&store, &output),
         Command::Tools => tools::tools(&output),
         Command::Call { tool, arguments } => tools::call(&tool, &arguments, &store, &output),
         Command::Model(model) => model::model(model, &output),

@@ -3,12 +3,15 @@
 use std::env;
 
 use anyhow::{Context, Result};
-use cortexel::operations::{self, Caller, Effect};
+use cortexel::{
+    acting::{Requester, Tool},
+    operations::{self, Effect},
+};
 
 use crate::{DONE, Output, show, store::Store};
 
 pub fn tools(output: &Output) -> Result<u8> {
-    let all = operations::all();
+    let all = Vec::from_iter(operations::all().into_iter().map(Tool::from));
     output.print(&all, || show::tools(&all))?;
     Ok(DONE)
 }
@@ -19,7 +22,7 @@ pub fn call(name: &str, arguments: &str, store: &Store, output: &Output) -> Resu
         .context(r#"the arguments must be a JSON object, such as '{"query": "rim light"}'"#)?;
     let runtime =
         if operation.effect == Effect::Reads { store.or_empty()? } else { store.create()? };
-    let result = operation.call(&runtime, &Caller { project: env::current_dir()? }, arguments)?;
+    let result = runtime.call_tool(name, arguments, &Requester::host(env::current_dir()?))?;
     output.print(&result, || format!("{result:#}\n"))?;
     Ok(DONE)
 }

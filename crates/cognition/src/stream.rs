@@ -34,6 +34,11 @@ pub struct Load {
 }
 
 impl Stream {
+    /// The stream of the person at this machine, across all their sessions.
+    pub fn person() -> Id {
+        Id::named("person", "")
+    }
+
     /// The stream that takes a person's exchanges when they are dated well before their latest,
     /// so that an old transcript is measured at its own pace and leaves the present state alone.
     pub fn past_of(stream: Id) -> Id {

@@ -23,8 +23,11 @@
 //!
 //! `examples/plugin.rs` adds a plugin with its own input, component and system.
 
+pub mod acting;
+pub mod audit;
 mod builder;
 mod clock;
+pub mod delegates;
 mod embedder;
 mod error;
 pub mod forecasting;
@@ -52,15 +55,18 @@ mod scene;
 mod stage;
 mod store;
 pub mod sweep;
+pub mod turns;
 mod waker;
 mod writer;
 
 pub use bevy_app;
 pub use bevy_ecs;
+pub use cortexel_agent as agent;
 pub use cortexel_cognition as cognition;
 pub use cortexel_core as core;
 pub use cortexel_embed as embed;
 pub use cortexel_forecast as forecast;
+pub use cortexel_llm as llm;
 pub use cortexel_memory as memory;
 
 pub use builder::Builder;

@@ -12,7 +12,7 @@ use crate::{Result, Runtime, writer::Writer};
 
 /// The stream of state that all transcripts feed, and scenes unless they name another person.
 pub fn person() -> Id {
-    Id::named("person", "")
+    Stream::person()
 }
 
 /// How a person says they really are. What is left out keeps its estimate.
@@ -33,7 +33,25 @@ impl Correction {
     }
 }
 
-fn next_observation(world: &World, stream: Id) -> Id {
+/// The input that opens the session called `name`, unless it is open.
+pub(crate) fn opening(
+    writer: &Writer,
+    name: &str,
+    agent: Option<Id>,
+    project: impl FnOnce() -> String,
+) -> Option<Envelope> {
+    let (id, world) = (Runtime::session_id(name), writer.world());
+    let input = match id.get::<SessionInfo>(world) {
+        Some(_) => return None,
+        None if id.entity(world).is_none() => Envelope::new(writer.now, OpenSession { id, agent }),
+        // It was forgotten. Without its name, it could not be forgotten again.
+        None => Envelope::new(writer.now, Describe { id }),
+    };
+    let info = SessionInfo { name: name.to_owned(), project: project(), ..SessionInfo::default() };
+    Some(input.with(info))
+}
+
+pub(crate) fn next_observation(world: &World, stream: Id) -> Id {
     stream.child(stream.get::<Stream>(world).map_or(0, |stream| stream.observations))
 }
 
@@ -55,15 +73,8 @@ impl Runtime {
         signals.validate()?;
         let stream = Self::session_id(session);
         self.write(|writer| {
-            let (world, mut inputs) = (writer.world(), Vec::new());
-            let info = || SessionInfo { name: session.to_owned(), ..SessionInfo::default() };
-            if stream.entity(world).is_none() {
-                let open = OpenSession { id: stream, agent: None };
-                inputs.push(Envelope::new(writer.now, open).with(info()));
-            } else if stream.get::<SessionInfo>(world).is_none() {
-                // It was forgotten. Without its name, it could not be forgotten again.
-                inputs.push(Envelope::new(writer.now, Describe { id: stream }).with(info()));
-            }
+            let world = writer.world();
+            let mut inputs = Vec::from_iter(opening(writer, session, None, String::new));
             let id = next_observation(world, stream);
             let wording = text.map(|text| Wording::of(text, recent_prompts(world, stream)));
             let exchange = Exchange { wording, signals, ..Exchange::new(id, stream, stream) };

@@ -1,6 +1,7 @@
 //! The plugins that make a Cortexel world.
 
 use bevy_app::{App, PluginGroup, PluginGroupBuilder};
+use cortexel_agent::AgentPlugin;
 use cortexel_cognition::CognitionPlugin;
 use cortexel_core::{CorePlugin, SettingsApp};
 use cortexel_forecast::ForecastPlugin;
@@ -19,6 +20,7 @@ impl PluginGroup for CortexelPlugins {
             .add(MemoryPlugin)
             .add(CognitionPlugin)
             .add(ForecastPlugin)
+            .add(AgentPlugin)
             .add(embedder_setting)
     }
 }

@@ -15,11 +15,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{
     Builder, Error, ManualClock, Result,
+    acting::Desk,
     builder::Blueprint,
     clock::system_now,
     history::Keeping,
     recording::Recorder,
     store::{Checkpointer, Store},
+    turns::Conversations,
     waker::Waker,
     writer::Writer,
 };
@@ -34,7 +36,8 @@ const FUTURE_LIMIT_SECONDS: f64 = 366.0 * 86_400.0;
 /// panic hook, subscriber or global thread pool.
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
-    waker: Waker,
+    /// Whether closing or dropping this handle closes the runtime.
+    is_owner: bool,
     checkpointer: Option<Checkpointer>,
 }
 
@@ -57,17 +60,32 @@ pub(crate) struct Shared {
     pub chosen: Settings,
     pub driver: Driver,
     pub last_read: AtomicCell<Option<Time>>,
+    pub desk: Arc<Desk>,
+    pub conversations: Conversations,
+    waker: Waker,
     pool: OnceLock<Result<ThreadPool, String>>,
 }
 
 impl Shared {
     pub fn new(engine: Engine, store: Option<Store>, chosen: Settings, driver: Driver) -> Self {
-        let (recorder, last_read, pool) = Default::default();
+        let (recorder, last_read, desk, conversations, waker, pool) = Default::default();
         let history = match store {
             Some(_) => Keeping::default(),
             None => Keeping::of(engine.world(), &driver.blueprint),
         };
-        Self { engine: engine.into(), store, recorder, history, chosen, driver, last_read, pool }
+        Self {
+            engine: engine.into(),
+            store,
+            recorder,
+            history,
+            chosen,
+            driver,
+            last_read,
+            desk,
+            conversations,
+            waker,
+            pool,
+        }
     }
 
     pub fn now(&self) -> Time {
@@ -104,12 +122,16 @@ impl Runtime {
         shared.upgrade()?;
         // The store must open even on a full disk, and the debt stays recorded in it.
         shared.resume().unwrap_or_else(|error| tracing::warn!(%error, "an erasure is unfinished"));
-        Ok(Self { checkpointer: Checkpointer::start(&shared)?, waker: Waker::default(), shared })
+        let runtime = Self { checkpointer: Checkpointer::start(&shared)?, is_owner: true, shared };
+        if let Err(error) = runtime.recover_calls() {
+            tracing::warn!(%error, "the calls of a process that died are still open");
+        }
+        Ok(runtime)
     }
 
     /// A handle that owns no thread, and so closes nothing.
     pub(crate) fn borrowed(shared: Arc<Shared>) -> Self {
-        Self { shared, waker: Waker::default(), checkpointer: None }
+        Self { shared, is_owner: false, checkpointer: None }
     }
 
     /// Brings the store's snapshot, cache and layers up to date. Dropping the runtime does the
@@ -119,7 +141,11 @@ impl Runtime {
     }
 
     fn stop(&mut self) -> Result<()> {
-        self.waker = Waker::default();
+        if std::mem::take(&mut self.is_owner) {
+            self.close_turns();
+            self.close_calls();
+            self.shared.waker.stop();
+        }
         self.checkpointer.take().map_or(Ok(()), |checkpointer| checkpointer.finish(&self.shared))
     }
 
@@ -156,7 +182,7 @@ impl Runtime {
     pub(crate) fn write<T>(&self, write: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let result = self.shared.write(write)?;
         self.shared.consolidate();
-        self.waker.watch(&self.shared);
+        self.shared.waker.watch(&self.shared);
         Ok(result)
     }
 

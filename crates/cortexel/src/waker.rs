@@ -1,7 +1,7 @@
 //! Wakes a live world at its next deadline, and sleeps otherwise.
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::Arc,
     thread::{self, JoinHandle},
     time::Duration,
 };
@@ -12,13 +12,15 @@ use crossbeam::{
     atomic::AtomicCell,
     channel::{self, Receiver, RecvTimeoutError, Sender},
 };
+use parking_lot::Mutex;
 
 use crate::{Result, runtime::Shared};
 
 /// The thread starts with the first deadline, and ends with the runtime.
 #[derive(Default)]
 pub(crate) struct Waker {
-    thread: OnceLock<Option<(Sender<()>, JoinHandle<()>)>>,
+    /// `Some(None)` once it has been stopped, or could not start.
+    thread: Mutex<Option<Option<(Sender<()>, JoinHandle<()>)>>>,
     /// When the thread will look at the world unasked.
     alarm: Arc<AtomicCell<Option<Time>>>,
 }
@@ -34,7 +36,8 @@ impl Waker {
             return;
         }
         // Without the thread, what is due still runs before the next write.
-        let thread = self.thread.get_or_init(|| {
+        let mut slot = self.thread.lock();
+        let thread = slot.get_or_insert_with(|| {
             let (sender, receiver) = channel::bounded(1);
             let (shared, alarm) = (Arc::clone(shared), Arc::clone(&self.alarm));
             let builder = thread::Builder::new().name("cortexel-waker".to_owned());
@@ -45,11 +48,10 @@ impl Waker {
             let _ = sender.try_send(());
         }
     }
-}
 
-impl Drop for Waker {
-    fn drop(&mut self) {
-        if let Some(Some((sender, thread))) = self.thread.take() {
+    pub fn stop(&self) {
+        let running = self.thread.lock().replace(None);
+        if let Some(Some((sender, thread))) = running {
             drop(sender);
             let _ = thread.join();
         }

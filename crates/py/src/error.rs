@@ -32,27 +32,28 @@ impl<E: Into<Error>> From<E> for Failure {
 
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
-        let error = match failure {
-            Failure::Runtime(error) => error,
-            Failure::Argument(message) => return exception::InvalidInputError::new_err(message),
-            Failure::Inspector(error) => return exception::Error::new_err(error.to_string()),
-            Failure::Unusable(message) => return exception::Error::new_err(message),
-        };
-        let causes = successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        match error {
-            Error::Memory(MemoryError::ProtectedQuotaExceeded { .. }) => {
-                exception::ProtectedQuotaExceededError::new_err(message)
-            }
-            Error::Store(_)
-            | Error::ReadOnly(_)
-            | Error::NotSaved(_)
-            | Error::ErasureUnfinished(_) => exception::StoreError::new_err(message),
-            Error::Engine(_) | Error::Embed(_) | Error::Io { .. } => {
-                exception::Error::new_err(message)
-            }
-            _ => exception::InvalidInputError::new_err(message),
+        match failure {
+            Failure::Runtime(error) => raised(&error),
+            Failure::Argument(message) => exception::InvalidInputError::new_err(message),
+            Failure::Inspector(error) => exception::Error::new_err(error.to_string()),
+            Failure::Unusable(message) => exception::Error::new_err(message),
         }
+    }
+}
+
+/// The exception for one of the runtime's errors.
+pub fn raised(error: &Error) -> PyErr {
+    let causes = successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    match error {
+        Error::Memory(MemoryError::ProtectedQuotaExceeded { .. }) => {
+            exception::ProtectedQuotaExceededError::new_err(message)
+        }
+        Error::Store(_) | Error::ReadOnly(_) | Error::NotSaved(_) | Error::ErasureUnfinished(_) => {
+            exception::StoreError::new_err(message)
+        }
+        Error::Engine(_) | Error::Embed(_) | Error::Io { .. } => exception::Error::new_err(message),
+        _ => exception::InvalidInputError::new_err(message),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The native half of the Python package. `python/cortexel` gives it its public shape, and hands
 //! it vectors as bytes and whatever is seldom used as JSON.
 
+mod acting;
 mod error;
 mod forecast;
 mod handle;
@@ -22,6 +23,7 @@ fn main(py: Python, arguments: Vec<OsString>) -> u8 {
 mod _native {
     #[pymodule_export]
     use super::{
+        acting::{Call, Desk, ToolContext},
         forecast::{
             evaluate_forecast, export_forecast, forecast_warning, install_forecast, train_forecast,
         },

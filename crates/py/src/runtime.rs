@@ -4,10 +4,7 @@ use std::{num::NonZero, ops::ControlFlow, path::PathBuf};
 
 use cortexel::{
     Filter, Forgetting, Id, ManualClock, NewMemory, PlayOptions, Played, Progress, Query, Record,
-    Scene, Settings, Time,
-    memory::Details,
-    operations::{self, Caller},
-    within_budget,
+    Scene, Settings, Time, memory::Details, within_budget,
 };
 use pyo3::{prelude::*, types::PyBytes};
 use serde::{Deserialize, Serialize};
@@ -69,7 +66,7 @@ fn floats(bytes: &[u8]) -> Vec<f32> {
     bytes.as_chunks().0.iter().map(|&float| f32::from_ne_bytes(float)).collect()
 }
 
-fn id(text: &str) -> Result<Id> {
+pub fn id(text: &str) -> Result<Id> {
     text.parse().map_err(|error: cortexel::core::ParseIdError| Failure::Argument(error.to_string()))
 }
 
@@ -307,26 +304,6 @@ impl Runtime {
         self.call(py, |runtime| {
             let vectors = runtime.embed(&Vec::from_iter(texts.iter().map(String::as_str)))?;
             Ok(vectors.iter().map(|vector| vector.values().to_vec()).collect())
-        })
-    }
-
-    fn tools(&self) -> Result<String> {
-        to_json(&operations::all())
-    }
-
-    fn call_tool(
-        &self,
-        py: Python,
-        name: &str,
-        arguments: &str,
-        project: PathBuf,
-    ) -> Result<String> {
-        self.json(py, |runtime| {
-            Ok(operations::named(name)?.call(
-                runtime,
-                &Caller { project },
-                from_json(arguments)?,
-            )?)
         })
     }
 

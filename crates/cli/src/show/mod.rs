@@ -6,4 +6,4 @@ mod states;
 mod store;
 pub mod units;
 
-pub use self::{account::account, page::printable, states::outlook, store::*};
+pub use self::{account::account, page::printable, states::outlook, store::*, verbatim};

@@ -4,11 +4,21 @@ use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str}
 
 const WIDTH_WHEN_PIPED: usize = 120;
 
+fn is_hidden(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with its lines and spacing, and with what a terminal would obey spelt out.
+pub fn verbatim(text: &str) -> String {
+    let shown = |it: char| match it {
+        _ if is_hidden(it) && !matches!(it, '\n' | '\t') => it.escape_default().to_string(),
+        _ => it.to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
 /// `text` on one line, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {
-    let is_hidden = |it: char| {
-        it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     let words = text.split(|it: char| it.is_whitespace() || is_hidden(it));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use console::style;
 use cortexel::{
     Compacted, Diagnosis, Forgotten, Hit, Id, Memory, MemoryState, Settings, Severity, SleepReport,
-    StoreStatus, VectorCensus, memory::Explanation, operations::Operation, report::Status,
+    StoreStatus, VectorCensus, acting::Tool, memory::Explanation, report::Status,
 };
 use indicatif::DecimalBytes;
 
@@ -97,15 +97,10 @@ pub fn sleep(report: &SleepReport) -> String {
     )
 }
 
-pub fn tools(tools: &[Operation]) -> String {
+pub fn tools(tools: &[Tool]) -> String {
     let mut page = Page::new(false);
-    let row = |tool: &Operation| {
-        [
-            tool.name.to_owned(),
-            format!("{:?}", tool.gate).to_lowercase(),
-            tool.description.to_owned(),
-        ]
-    };
+    let row =
+        |tool: &Tool| [tool.name.to_owned(), tool.gate.to_string(), tool.description.to_owned()];
     page.table("<<<", tools.iter().map(row));
     page.finish()
 }

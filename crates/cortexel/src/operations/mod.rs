@@ -6,6 +6,7 @@ mod memory;
 
 use std::{path::PathBuf, sync::Arc};
 
+pub use cortexel_agent::Gate;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
@@ -44,16 +45,6 @@ pub enum Effect {
 
 type Handler = dyn Fn(&Runtime, &Caller, Value) -> Result<Value> + Send + Sync;
 
-/// How much consent a call needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gate {
-    /// None: it only reads.
-    None,
-    /// None, but the person can see that it happened, and undo it.
-    Inform,
-}
-
 /// One thing that a model may ask.
 #[derive(Clone, Serialize)]
 pub struct Operation {
@@ -72,6 +63,8 @@ pub struct Operation {
     pub input_schema: Map<String, Value>,
     /// The JSON Schema of its result.
     pub output_schema: Map<String, Value>,
+    #[serde(skip)]
+    pub(crate) check: fn(&Value) -> Result<(), String>,
     #[serde(skip)]
     handler: Arc<Handler>,
 }
@@ -111,6 +104,7 @@ impl Operation {
             gate: if effect == Effect::Reads { Gate::None } else { Gate::Inform },
             input_schema: schema::<In>(),
             output_schema: schema::<Out>(),
+            check: |arguments| In::deserialize(arguments).map(drop).map_err(|it| it.to_string()),
             handler,
         }
     }

@@ -27,6 +27,8 @@ const PERSONAL_KINDS: &[&str] = &[
     "stream",
     OBSERVATION,
     "forecaster",
+    "provenance",
+    "provenance_chain",
 ];
 
 /// One entity.

@@ -37,11 +37,11 @@ use crate::{Error, Result, builder::Blueprint};
 
 /// Raised whenever the same inputs would give another world. A store that an earlier release
 /// wrote then gets a new snapshot, and that release can only read it.
-const RULES: u64 = 2;
+const RULES: u64 = 3;
 
 /// Whether an input is one of ours, whose `check` lets nothing through that JSON cannot hold.
 fn is_built_in(kind: &str) -> bool {
-    ["core.", "memory.", "cognition."].iter().any(|prefix| kind.starts_with(prefix))
+    ["core.", "memory.", "cognition.", "agent."].iter().any(|prefix| kind.starts_with(prefix))
 }
 
 /// Whether a store in this state has this release's rules, and the plugins of this vocabulary.

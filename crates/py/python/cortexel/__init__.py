@@ -8,12 +8,16 @@
 """
 
 from cortexel._native import VERSION, Hit, Memory
+from cortexel.acting import Approval, Call, ToolContext
 from cortexel.clock import ManualClock
 from cortexel.errors import (
     Error,
+    InvalidCallError,
     InvalidInputError,
+    NotDoneError,
     ProtectedQuotaExceededError,
     StoreError,
+    ToolError,
     WrongTypeError,
 )
 from cortexel.inspector import Inspector
@@ -24,12 +28,16 @@ from cortexel.what_if import Row, Sweep, diff, sweep
 __version__ = VERSION
 
 __all__ = [
+    "Approval",
+    "Call",
     "Error",
     "Hit",
     "Inspector",
+    "InvalidCallError",
     "InvalidInputError",
     "ManualClock",
     "Memory",
+    "NotDoneError",
     "Outlook",
     "ProtectedQuotaExceededError",
     "Row",
@@ -38,6 +46,8 @@ __all__ = [
     "State",
     "StoreError",
     "Sweep",
+    "ToolContext",
+    "ToolError",
     "WrongTypeError",
     "diff",
     "sweep",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -12,6 +11,7 @@ from typing import Any, final
 from cortexel import _convert, _native
 from cortexel._convert import Matrix, Path, Vector, to_json
 from cortexel._native import Hit, Memory
+from cortexel.acting import Acting
 from cortexel.clock import ManualClock
 from cortexel.errors import checked
 from cortexel.forecasting import Forecasting
@@ -34,7 +34,7 @@ def _object(text: str) -> dict[str, Any]:
 
 
 @final
-class Runtime:
+class Runtime(Acting):
     """One world of memories and states. Make one with `open` or `in_memory`.
 
     It is safe to use from many threads, and every call releases the GIL while it works or waits.
@@ -358,16 +358,3 @@ class Runtime:
     def coach(self, session: str | None = None) -> str | None:
         """Advice for an agent from the present state, or None when it should just carry on."""
         return self._native.coach(session)
-
-    def tools(self) -> list[dict[str, Any]]:
-        """The tools that MCP serves, each with its `name`, `description` and `input_schema`."""
-        tools: list[dict[str, Any]] = json.loads(self._native.tools())
-        return tools
-
-    @checked
-    def call(
-        self, tool: str, arguments: Mapping[str, Any] | None = None, *, project: Path = "."
-    ) -> dict[str, Any]:
-        """Call one of `tools` for a model that works in the folder `project`."""
-        given, folder = to_json(dict(arguments or {})), os.path.abspath(project)
-        return _object(self._native.call_tool(tool, given, folder))

@@ -1,4 +1,4 @@
-//! The commands that agents start: `mcp` and `hook`.
+//! `hook`: serves one of Claude Code's hook events.
 
 use std::{
     fs::File,
@@ -29,12 +29,6 @@ const QUERY_BYTES: usize = 2000;
 const LOOKS: usize = 10;
 const PAUSE: Duration = Duration::from_millis(50);
 const TAIL_BYTES: u64 = 256 << 10;
-
-pub fn mcp(project: Option<PathBuf>, store: &Store) -> Result<u8> {
-    let project = project.map_or_else(std::env::current_dir, std::path::absolute)?;
-    cortexel_mcp::serve(Runtime::open(store.path()?)?, Caller { project })?;
-    Ok(DONE)
-}
 
 #[derive(Deserialize)]
 struct Event {

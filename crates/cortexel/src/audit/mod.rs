@@ -1,0 +1,1 @@
+//! Checks the record of what agents did.
