@@ -35,6 +35,9 @@ pub use provenance::{Chain, Provenance, digest};
 pub use request::{Grant, RequestCall};
 pub use risk::{Consent, Gate, Risk};
 pub use settings::AgentSettings;
+pub use turn::{
+    EndTurn, StartTurn, Turn, TurnEnd, TurnOpen, TurnPrompt, TurnReply, TurnSettings, TurnStatus,
+};
 
 /// Why an input about a call was refused.
 #[derive(Debug, thiserror::Error, PartialEq)]
