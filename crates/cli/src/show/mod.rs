@@ -6,4 +6,9 @@ mod states;
 mod store;
 pub mod units;
 
-pub use self::{account::account, page::printable, states::outlook, store::*, verbatim};
+pub use self::{
+    account::account,
+    page::{printable, verbatim},
+    states::outlook,
+    store::*,
+};
