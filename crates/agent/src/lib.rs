@@ -28,6 +28,10 @@ pub use answer::{Answer, Verdict};
 pub use call::{
     Action, AwaitingApproval, Decision, Dispatched, Ended, Ending, Open, Origin, Progress, Queued,
 };
+pub use delegate::{
+    Delegate, Enrolled, LatencyClass, ModelProtocol, ModelSettings, Need, Prices, SetDelegate,
+    registry, select,
+};
 pub use dispatch::{Suspend, Suspended, Workload};
 pub use end::EndCall;
 pub use gate::{Check, Refusal, Situation, judge};

@@ -15,6 +15,8 @@ use serde_json::Value;
 
 use crate::{
     CortexelPlugins, Diagnosis, Embedder, Error, ManualClock, Result, Runtime,
+    acting::require_the_person,
+    delegates::{Confirmed, ModelSettings, redirects},
     forecasting::{Unusable, load_model},
     preset,
     profile::Monitor,
@@ -41,6 +43,8 @@ pub struct Builder {
 pub(crate) struct Blueprint {
     plugins: Vec<Arc<dyn Fn(&mut App) + Send + Sync>>,
     pub monitor: Arc<Monitor>,
+    /// Here, and not in a world, so that it holds for each world that the runtime makes.
+    pub confirmed: Arc<Confirmed>,
 }
 
 impl Blueprint {
@@ -178,7 +182,7 @@ impl Builder {
         let mut engine = driver.blueprint.build()?;
         let preset = preset.map(|name| preset::load(&name, Path::new("")));
         let mut chosen = preset.transpose()?.unwrap_or_default();
-        chosen.extend(settings);
+        chosen.extend(settings.clone());
         let configure = Configure(chosen.clone());
         configure.validate(engine.world())?;
         Embedder::named_in(&chosen)?;
@@ -205,7 +209,13 @@ impl Builder {
         }
         *shared.recorder.lock() = recorder;
         model.map_or(Ok(()), |model| adopt(&shared, model))?;
-        Runtime::start(shared)
+        let runtime = Runtime::start(shared)?;
+        // A preset is a file that anyone may have written, so it names nothing.
+        if redirects(&settings) && require_the_person("confirm a destination").is_ok() {
+            let model = runtime.read(|world| world.resource::<ModelSettings>().clone())?;
+            runtime.confirm_named(&settings, &model, &model)?;
+        }
+        Ok(runtime)
     }
 }
 

@@ -12,6 +12,8 @@ use serde_json::Value;
 
 use crate::{
     Embedder, Error, Progress, Result, Runtime,
+    acting::require_the_person,
+    delegates::{ModelSettings, redirects},
     embedder::{hash_of, words_of},
     runtime::Shared,
 };
@@ -109,7 +111,18 @@ impl Runtime {
                  it, and import that into a new store with --reembed"
             )));
         }
-        self.write(|writer| writer.configure(Configure(changes)))?;
+        let is_redirected = redirects(&changes);
+        if is_redirected {
+            require_the_person("change where a model's requests go")?;
+        }
+        let (before, after) = self.write(|writer| {
+            let before = writer.world().resource::<ModelSettings>().clone();
+            writer.configure(Configure(changes.clone()))?;
+            Ok((before, writer.world().resource::<ModelSettings>().clone()))
+        })?;
+        if is_redirected {
+            self.confirm_named(&changes, &before, &after)?;
+        }
         embedder.map_or(Ok(()), |embedder| self.reembed(embedder, progress))
     }
 

@@ -1,5 +1,0 @@
-//! To come.
-
-use bevy_app::App;
-
-pub(crate) fn register(_: &mut App) {}
