@@ -35,10 +35,18 @@ pub use delegate::{
 pub use dispatch::{Suspend, Suspended, Workload};
 pub use end::EndCall;
 pub use gate::{Check, Refusal, Situation, judge};
-pub use provenance::{Chain, Provenance, digest};
+pub use health::{
+    INTEGRITY_VIOLATION, ImportRecommendation, Outcomes, Recommendation, Recommendations,
+    Recommended, Urgency, Vitals,
+};
+pub use ledger::{
+    DepositVerdict, Fields, InLedger, LedgerChain, LedgerEntry, LedgerError, LedgerLink,
+    RemoveVerdict, object_text,
+};
+pub use provenance::{Chain, ImportRecord, Provenance, digest};
 pub use request::{Grant, RequestCall};
 pub use risk::{Consent, Gate, Risk};
-pub use settings::AgentSettings;
+pub use settings::GateSettings;
 pub use turn::{
     EndTurn, StartTurn, Turn, TurnEnd, TurnOpen, TurnPrompt, TurnReply, TurnSettings, TurnStatus,
 };
@@ -62,11 +70,12 @@ pub struct AgentPlugin;
 
 impl Plugin for AgentPlugin {
     fn build(&self, app: &mut App) {
-        app.add_settings::<AgentSettings>()
+        app.add_settings::<GateSettings>()
             .add_input::<RequestCall>()
             .add_input::<Answer>()
             .add_input::<EndCall>()
             .add_input::<Suspend>()
+            .add_input::<ImportRecord>()
             .init_resource::<Agenda>()
             .persist::<Action>("tool_call.action", 1)
             .persist::<Decision>("tool_call.decision", 1)
@@ -85,7 +94,8 @@ impl Plugin for AgentPlugin {
         health::register(app);
 
         let act = (gate::gate, dispatch::dispatch).chain().in_set(Phase::Act);
-        let publish = (provenance::record, agenda::close).chain().in_set(Phase::Publish);
+        let publish =
+            (provenance::record, health::assess, agenda::close).chain().in_set(Phase::Publish);
         app.add_systems(Tick, (act, publish).run_if(Agenda::is_open));
     }
 }

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use bevy_ecs::prelude::*;
-use cortexel_core::{ActsFor, ChildCallOf, Id, InSession, Time, ToolCall};
+use cortexel_core::{ActsFor, ChildCallOf, Context, Id, InSession, Input, Time, ToolCall};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Action, Agenda, Decision, Ended};
+
+/// The consent of an imported record, whose source kept none.
+const UNRECORDED: &str = "unrecorded";
 
 /// The SHA-256, in hex, of a value as compact JSON. A map's keys are sorted.
 pub fn digest(value: &impl Serialize) -> String {
@@ -27,6 +30,8 @@ pub struct Provenance {
     /// The tool's name.
     pub tool: String,
     /// The id of the call's session.
+    // In USD, `provenance:session` is a memory's.
+    #[serde(rename = "session_id")]
     pub session: String,
     /// The id of its agent.
     pub agent: String,
@@ -46,7 +51,7 @@ pub struct Provenance {
     pub consent: String,
     /// Who gave that consent.
     pub approved_by: String,
-    /// The other fields of an imported record.
+    /// The other fields of an imported record, each as JSON text.
     pub extra: BTreeMap<String, String>,
     /// The hash of the record before.
     pub previous: String,
@@ -92,9 +97,14 @@ impl Provenance {
         })
     }
 
+    /// Whether it came from another program, and so has no call here.
+    pub fn is_imported(&self) -> bool {
+        self.consent == UNRECORDED
+    }
+
     /// Puts this record at the end of the chain.
     pub(crate) fn append(mut self, world: &mut World) {
-        let chain = Chain::id().entity_or_spawn(world);
+        let chain = Chain::entity(world);
         let Chain { length, head } = world.get(chain).cloned().unwrap_or_default();
         (self.index, self.previous, self.hash) = (length, head, String::new());
         self.hash = digest(&self);
@@ -119,6 +129,25 @@ impl Chain {
     /// The id of the entity that holds it.
     pub fn id() -> Id {
         Id::named("provenance", "")
+    }
+
+    /// That entity, which starts with an empty chain.
+    pub(crate) fn entity(world: &mut World) -> Entity {
+        let id = Self::id();
+        id.entity(world).unwrap_or_else(|| world.spawn((id, Self::default())).id())
+    }
+}
+
+/// Puts another program's record at the end of the chain.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ImportRecord(pub Provenance);
+
+impl Input for ImportRecord {
+    const KIND: &'static str = "agent.import_record/1";
+
+    fn apply(&self, world: &mut World, _: &Context) {
+        let (consent, approved_by) = (UNRECORDED.to_owned(), String::new());
+        Provenance { consent, approved_by, ..self.0.clone() }.append(world);
     }
 }
 
