@@ -20,11 +20,7 @@ use crate::{DONE, Output, store::Store};
 
 /// Claude Code shows a model only a preview of hook output past 10,000 characters.
 const BUDGET_TOKENS: usize = 1200;
-const MOST_MEMORIES: usize = 5;
-/// No one asked for these, so a chance word in common is not enough.
-const LEAST_RELEVANCE: f64 = 0.1;
-/// A prompt's start says what it is about; the rest may be a pasted log.
-const QUERY_BYTES: usize = 2000;
+const MOST_DECISIONS: usize = 20;
 /// Claude Code writes its transcript a little late, so `Stop` looks this often for the reply.
 const LOOKS: usize = 10;
 const PAUSE: Duration = Duration::from_millis(50);
@@ -46,7 +42,7 @@ pub fn hook(store: &Store, output: &Output) -> Result<u8> {
     let input = io::read_to_string(io::stdin())?;
     let event: Event = serde_json::from_str(input.trim_start_matches('\u{feff}'))
         .context("expected a Claude Code hook event on standard input")?;
-    let here = Filter { scopes: Caller { project: event.cwd }.scopes(), ..Filter::default() };
+    let here = Caller { project: event.cwd };
     let context = match event.hook_event_name.as_str() {
         "SessionStart" => at_the_start(&store.or_empty()?, &here)?,
         "UserPromptSubmit" => for_the_prompt(&store.or_empty()?, &here, &event.prompt.to_string())?,
@@ -94,23 +90,16 @@ fn arrives(reply: &str, transcript: &Path) -> Result<bool> {
 }
 
 /// The newest protected memories: the decisions that still stand.
-fn at_the_start(runtime: &Runtime, here: &Filter) -> Result<String> {
-    let mut memories = runtime.list(here, usize::MAX)?;
+fn at_the_start(runtime: &Runtime, caller: &Caller) -> Result<String> {
+    let here = Filter { scopes: caller.scopes(), ..Filter::default() };
+    let mut memories = runtime.list(&here, usize::MAX)?;
     memories.retain(|memory| memory.protected_floor > 0.0);
     memories.reverse();
-    Ok(for_a_prompt(fitting_a_prompt(memories, BUDGET_TOKENS).iter().take(4 * MOST_MEMORIES)))
+    Ok(for_a_prompt(fitting_a_prompt(memories, BUDGET_TOKENS).iter().take(MOST_DECISIONS)))
 }
 
-fn for_the_prompt(runtime: &Runtime, here: &Filter, prompt: &str) -> Result<String> {
-    let query = prompt[..prompt.floor_char_boundary(QUERY_BYTES)].trim();
-    let mut hits = if query.is_empty() {
-        Vec::new()
-    } else {
-        runtime.query_where(query, MOST_MEMORIES, here)?
-    };
-    hits.retain(|hit| hit.relevance >= LEAST_RELEVANCE);
-    let memories =
-        for_a_prompt(fitting_a_prompt(hits, BUDGET_TOKENS).iter().map(|hit| &hit.memory));
+fn for_the_prompt(runtime: &Runtime, caller: &Caller, prompt: &str) -> Result<String> {
+    let memories = for_a_prompt(&runtime.memories_for(prompt, caller, BUDGET_TOKENS)?);
     let advice = runtime.coach(None)?.map(|advice| format!("<coach>{advice}</coach>"));
     Ok(memories + &advice.unwrap_or_default())
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use bevy_ecs::world::EntityRef;
+use cortexel_agent::TurnPrompt;
 use cortexel_cognition::Prompt;
 use cortexel_core::{AgentInfo, Class, Description, SessionInfo, ToolCall};
 use cortexel_memory::{Memory, Record};
@@ -52,6 +53,7 @@ pub fn kind_marked_by(
 pub fn label(entity: EntityRef<'_>) -> Option<&str> {
     let text = (entity.get::<Record>().map(|it| &it.payload))
         .or_else(|| entity.get::<Prompt>().map(|it| &it.text))
+        .or_else(|| entity.get::<TurnPrompt>().map(|it| &it.excerpt))
         .or_else(|| {
             entity
                 .get::<SessionInfo>()

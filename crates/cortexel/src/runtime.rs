@@ -126,6 +126,9 @@ impl Runtime {
         if let Err(error) = runtime.recover_calls() {
             tracing::warn!(%error, "the calls of a process that died are still open");
         }
+        if let Err(error) = runtime.recover_turns() {
+            tracing::warn!(%error, "the turns of a process that died are still open");
+        }
         Ok(runtime)
     }
 

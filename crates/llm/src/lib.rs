@@ -22,6 +22,7 @@ mod endpoint;
 mod error;
 mod exchange;
 mod failure;
+mod hiding;
 mod message;
 mod openai;
 mod wire;

@@ -4,6 +4,7 @@ mod traces;
 mod words;
 
 use bevy_ecs::prelude::*;
+use cortexel_agent::Turn;
 use cortexel_cognition::Prompt;
 use cortexel_core::{
     ActsFor, Describe, Envelope, Id, InputError, SessionEvents, SessionInfo, SubAgentOf, ToolError,
@@ -13,7 +14,7 @@ use cortexel_memory::{Forget, Record, in_deposit_order};
 use foldhash::HashSet;
 use serde::Serialize;
 
-use self::traces::Search;
+use self::{traces::Search, words::Words};
 use crate::{Error, Result, Runtime};
 
 /// What to forget. An [`Id`] converts into one.
@@ -38,7 +39,7 @@ impl From<Id> for Forgetting<'_> {
 pub struct Forgotten {
     /// The memories.
     pub memories: Vec<Id>,
-    /// How many prompts, commands, errors and titles went with them.
+    /// How many prompts, turns, commands, errors and titles went with them.
     pub traces: usize,
     /// Other memories that hold the same words. They were not asked for, so they stay.
     pub also_in: Vec<Id>,
@@ -50,8 +51,15 @@ impl Runtime {
     /// again does not bring it back.
     pub fn forget<'a>(&self, what: impl Into<Forgetting<'a>>) -> Result<Forgotten> {
         let what = what.into();
-        let forgotten = self.write(|writer| {
-            let Plan { forget, retitled, also_in } = Plan::of(writer.world(), what)?;
+        let (forgotten, stop_turns) = self.write(|writer| {
+            let Plan { mut forget, retitled, also_in, sessions, words } =
+                Plan::of(writer.world(), what)?;
+            // A conversation holds more of a turn than the world's excerpts do.
+            let (turns, stop_turns) =
+                self.shared.conversations.forget(&sessions, &|text| words.are_in(text));
+            forget.traces.extend(turns.iter().filter(|it| it.entity(writer.world()).is_some()));
+            forget.traces.sort_unstable();
+            forget.traces.dedup();
             let forgotten = Forgotten {
                 memories: forget.memories.clone(),
                 traces: forget.traces.len(),
@@ -64,10 +72,17 @@ impl Runtime {
                     .map(|(id, info)| Envelope::new(writer.now, Describe { id }).with(info)),
             );
             writer.offer_recorded(inputs)?;
-            Ok(forgotten)
+            Ok((forgotten, stop_turns))
         })?;
+        stop_turns();
         self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?;
         Ok(forgotten)
+    }
+
+    /// Takes the words of one entity from the world and the store.
+    pub(crate) fn erase(&self, id: Id) -> Result<()> {
+        self.write(|writer| writer.apply_now(Forget { memories: Vec::new(), traces: vec![id] }))?;
+        self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))
     }
 }
 
@@ -76,6 +91,9 @@ struct Plan {
     /// Sessions that lose only their title.
     retitled: Vec<(Id, SessionInfo)>,
     also_in: Vec<Id>,
+    /// Sessions that lose all their words.
+    sessions: Vec<Id>,
+    words: Words,
 }
 
 fn each<C: Component>(world: &World) -> Vec<(Entity, &C)> {
@@ -127,8 +145,7 @@ impl Plan {
         let ids = |entities: &mut dyn Iterator<Item = Entity>| {
             Vec::from_iter(entities.filter_map(|it| world.get::<Id>(it).copied()))
         };
-        let mut traces = ids(&mut traces.into_iter());
-        traces.sort_unstable();
+        let traces = ids(&mut traces.into_iter());
         retitled.sort_unstable_by_key(|&(id, _)| id);
         let repeats = |&other: &Entity| {
             world.get::<Record>(other).is_some_and(|it| search.words.are_in(&it.payload))
@@ -138,6 +155,8 @@ impl Plan {
             forget: Forget { memories: ids(&mut memories.into_iter()), traces },
             retitled,
             also_in,
+            sessions: ids(&mut sessions.iter().map(|it| it.0)),
+            words: search.words,
         })
     }
 }
@@ -152,6 +171,7 @@ fn with_its_events(world: &World, session: Entity) -> Vec<Entity> {
         .map(|it| world.entity(it))
     {
         if event.contains::<Prompt>()
+            || event.contains::<Turn>()
             || event.contains::<ToolTarget>()
             || event.contains::<ToolError>()
         {

@@ -1,8 +1,9 @@
 //! Finds the prompts, calls, agents and titles that hold the words of some memories.
 
 use bevy_ecs::prelude::*;
+use cortexel_agent::{Turn, TurnEnd, TurnPrompt, TurnReply};
 use cortexel_cognition::{Observation, Prompt};
-use cortexel_core::{AgentInfo, InSession, SessionInfo, ToolError, ToolTarget};
+use cortexel_core::{AgentInfo, Id, InSession, SessionInfo, ToolError, ToolTarget};
 use cortexel_memory::{Deposited, Record};
 use foldhash::{HashMap, HashSet};
 
@@ -17,6 +18,7 @@ const TELLING_WORD_BYTES: usize = 5;
 
 pub(super) struct Search<'a> {
     pub words: Words,
+    memories: HashSet<Id>,
     by_session: HashMap<&'a str, Said<'a>>,
 }
 
@@ -41,7 +43,9 @@ impl<'a> Search<'a> {
                 said.texts.push(&record.payload);
             }
         }
-        Ok(Self { words: Words::of(records.map(|(it, _)| it.payload.as_str()))?, by_session })
+        let words = Words::of(records.map(|(it, _)| it.payload.as_str()))?;
+        let memories = memories.iter().filter_map(|&it| world.get(it).copied()).collect();
+        Ok(Self { words, memories, by_session })
     }
 
     /// A title is the start of a prompt or a model's summary, so in a memory's own session one
@@ -58,7 +62,7 @@ impl<'a> Search<'a> {
             && (self.words.are_in(&title) || said.is_some_and(|it| it.texts.iter().any(gave_it)))
     }
 
-    /// The prompts, calls and agents that hold the words, or from which they were taken.
+    /// The prompts, turns, calls and agents that hold the words, or from which they were taken.
     pub fn holders(&self, world: &World) -> Vec<Entity> {
         let gave_a_memory = |turn: Entity| {
             let info = world.get::<SessionInfo>(world.get::<InSession>(turn)?.0)?;
@@ -66,7 +70,13 @@ impl<'a> Search<'a> {
             self.by_session.get(info.name.as_str())?.times.get(&time)
         };
         let quotes = |text: &String| self.words.are_in(text);
+        // A reply may have put a memory in other words.
+        let names_one = |ids: &[Id]| ids.iter().any(|it| self.memories.contains(it));
         [
+            those(world, |_, it: &Turn| names_one(&it.recalled)),
+            those(world, |_, it: &TurnEnd| names_one(&it.used)),
+            those(world, |_, it: &TurnPrompt| quotes(&it.excerpt)),
+            those(world, |_, it: &TurnReply| quotes(&it.excerpt) || quotes(&it.error)),
             those(world, |turn, it: &Prompt| quotes(&it.text) || gave_a_memory(turn).is_some()),
             those(world, |_, it: &ToolTarget| quotes(&it.target) || it.changes.iter().any(quotes)),
             those(world, |_, it: &ToolError| quotes(&it.excerpt)),

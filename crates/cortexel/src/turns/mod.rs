@@ -1,11 +1,34 @@
 //! Turns: a prompt, and the model calls and tool calls that answer it.
+//!
+//! ```no_run
+//! use cortexel::{Runtime, turns::{TurnEvent, TurnOptions}};
+//!
+//! let runtime = Runtime::in_memory()?;
+//! let turn = runtime.submit_turn("How warm is the rim light?", TurnOptions::chat("."))?;
+//! for event in turn.events() {
+//!     if let TurnEvent::Text { text } = event {
+//!         print!("{text}");
+//!     }
+//! }
+//! println!("\n{}", turn.result().status);
+//! # Ok::<(), cortexel::Error>(())
+//! ```
 
-/// What a process holds for its turns.
-#[derive(Default)]
-pub(crate) struct Conversations {}
+mod attention;
+mod briefing;
+mod conversation;
+mod handle;
+mod record;
+mod run;
+mod secrets;
+mod submit;
+mod tools;
+mod window;
 
-impl crate::Runtime {
-    pub(crate) fn close_turns(&self) {
-        let _ = &self.shared.conversations;
-    }
-}
+pub use cortexel_agent::TurnStatus;
+
+pub(crate) use self::conversation::Conversations;
+pub use self::{
+    handle::{Turn, TurnEvent, TurnResult},
+    submit::{MOST_PROMPT_BYTES, TurnOptions},
+};
