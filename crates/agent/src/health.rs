@@ -174,13 +174,16 @@ pub struct Recommendations {
 }
 
 impl Recommendations {
-    /// Puts one in its place by time. Returns whether it is kept.
-    pub fn insert(&mut self, new: Recommended) -> bool {
+    /// Whether one more would push the oldest out.
+    pub fn is_full(&self) -> bool {
+        self.history.len() >= LONGEST_HISTORY
+    }
+
+    /// Puts one in its place by time.
+    pub fn insert(&mut self, new: Recommended) {
         let place = self.history.partition_point(|it| it.time <= new.time);
         self.history.insert(place, new);
-        let excess = self.history.len().saturating_sub(LONGEST_HISTORY);
-        self.history.drain(..excess);
-        place >= excess
+        self.history.drain(..self.history.len().saturating_sub(LONGEST_HISTORY));
     }
 
     fn add(world: &mut World, new: Recommended) {

@@ -88,16 +88,24 @@ fn account(report: &ImportReport) -> String {
         ImportFormat::Harlo => ("Harlo stage", "exchange"),
         ImportFormat::Cortexel => ("Cortexel stage", "memory"),
     };
+    let verb = if report.dry_run { "to add" } else { "added" };
     let mut page = Page::new(true);
     page.heading(source, if report.dry_run { "dry run: nothing was written" } else { "" });
     page.line(format!(
-        "  {} {}, {} already present, {} forgotten, {} skipped",
+        "  {} {verb}, {} already present, {} forgotten, {} skipped",
         counted(report.added, noun),
-        if report.dry_run { "to add" } else { "added" },
         number(report.already_present),
         number(report.forgotten),
         number(report.skipped.len() as u64),
     ));
+    let papers = [
+        (report.ledger_entries, "ledger entry"),
+        (report.provenance_records, "provenance record"),
+        (report.recommendations, "recommendation"),
+    ];
+    for (count, noun) in papers.into_iter().filter(|&(count, _)| count > 0) {
+        page.line(format!("  {} {verb}", counted(count, noun)));
+    }
     let counts = [
         (report.protected, "protected"),
         (report.vectors.kept, "with their own vector"),

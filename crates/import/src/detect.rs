@@ -6,9 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::SourceError;
+use crate::{SourceError, synapse::PaperFiles};
 
 const RECORDS: &str = "memory.jsonl";
+const LEDGER: &str = "ledger";
+const PROVENANCE: &str = "provenance";
+const HEALTH_HISTORY: &str = "agent_health_history.jsonl";
 const SNAPSHOT: &str = "snapshot.json";
 const WAL: &str = "wal.log";
 const HARLO_ROOT: &str = "harlo.usda";
@@ -27,6 +30,8 @@ const HEAD_BYTES: u64 = 16 << 10;
 pub enum Source {
     /// A store of Moneta, of SYNAPSE, or of SYNAPSE on Moneta.
     Memories(MemoryFiles),
+    /// SYNAPSE's ledger, provenance or history of health, and the memories beside them.
+    Papers(PaperFiles, Option<MemoryFiles>),
     /// The root layer of a Harlo stage.
     Harlo(PathBuf),
     /// The root layer of any other USD stage, which may be Cortexel's.
@@ -68,10 +73,44 @@ impl Source {
                 return Ok(Some(source));
             }
         }
-        Ok(None)
+        // SYNAPSE can be told to keep either in a folder of any name.
+        Self::of_papers(json_files(folder)?)
     }
 
     fn in_folder(folder: &Path) -> Result<Option<Self>, SourceError> {
+        let papers = PaperFiles {
+            ledger: json_files(&folder.join(LEDGER))?,
+            provenance: json_files(&folder.join(PROVENANCE))?,
+            history: Some(folder.join(HEALTH_HISTORY)).filter(|it| it.is_file()),
+        };
+        Ok(match Self::store_in(folder)? {
+            store if papers == PaperFiles::default() => store,
+            Some(Self::Memories(files)) => Some(Self::Papers(papers, Some(files))),
+            None => Some(Self::Papers(papers, None)),
+            stage => stage,
+        })
+    }
+
+    /// Files of one kind, which the first that shows any decides.
+    fn of_papers(files: Vec<PathBuf>) -> Result<Option<Self>, SourceError> {
+        let mut papers = PaperFiles::default();
+        for file in &files {
+            let head = head(file)?;
+            if head.contains("\"verified_by\"") {
+                papers.ledger.clone_from(&files);
+            } else if head.contains("\"op_id\"") {
+                papers.provenance.clone_from(&files);
+            } else if files.len() == 1 && head.contains("\"recommendation\"") {
+                papers.history = Some(file.clone());
+            } else {
+                continue;
+            }
+            return Ok(Some(Self::Papers(papers, None)));
+        }
+        Ok(None)
+    }
+
+    fn store_in(folder: &Path) -> Result<Option<Self>, SourceError> {
         let existing = |path: PathBuf| path.is_file().then_some(path);
         let moneta = Some(folder.join(MONETA_FOLDER)).filter(|it| it.is_dir());
         let moneta = moneta.as_deref().unwrap_or(folder);
@@ -128,7 +167,7 @@ impl Source {
         } else if head.contains("\"memory_type\"") || head.contains(crate::synapse::ENCRYPTED) {
             files.records = Some(file);
         } else {
-            return Ok(None);
+            return Self::of_papers(vec![file]);
         }
         Ok(Some(Self::Memories(files)))
     }
@@ -169,6 +208,13 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
     paths.retain(|path| path.is_file());
     paths.sort();
     Ok(paths)
+}
+
+/// Hidden files are passed over: they are half-written, or a file manager's.
+fn json_files(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
+    let mut files = files_in(folder)?;
+    files.retain(|it| name(it).to_lowercase().ends_with(".json") && !name(it).starts_with('.'));
+    Ok(files)
 }
 
 fn head(path: &Path) -> Result<String, SourceError> {

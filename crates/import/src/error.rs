@@ -3,7 +3,8 @@
 use std::{io, path::PathBuf};
 
 const KNOWN: &str = "the known formats are a Moneta store (snapshot.json, cortex_*.usda), a \
-    SYNAPSE store (memory.jsonl, .synapse/), a Harlo stage (harlo.usda) and a Cortexel stage (.usda)";
+    SYNAPSE store (memory.jsonl, ledger/, provenance/, .synapse/), a Harlo stage (harlo.usda) and \
+    a Cortexel stage (.usda)";
 
 /// A source from which nothing can be imported. No message holds a key.
 #[derive(Debug, thiserror::Error)]

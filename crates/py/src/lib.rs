@@ -2,12 +2,16 @@
 //! it vectors as bytes and whatever is seldom used as JSON.
 
 mod acting;
+mod audit;
+mod delegates;
 mod error;
 mod forecast;
 mod handle;
+mod mcp;
 mod memory;
 mod runtime;
 mod sweep;
+mod turns;
 
 use std::ffi::OsString;
 
@@ -24,13 +28,17 @@ mod _native {
     #[pymodule_export]
     use super::{
         acting::{Call, Desk, ToolContext},
+        delegates::Delegates,
+        audit::Auditor,
         forecast::{
             evaluate_forecast, export_forecast, forecast_warning, install_forecast, train_forecast,
         },
         main,
+        mcp::Mcp,
         memory::{Hit, Memory},
         runtime::{Clock, Runtime},
         sweep::{diff, grid_points, sweep_csv, sweep_points, sweep_svg},
+        turns::{Conversations, Turn},
     };
 
     #[pymodule_export]

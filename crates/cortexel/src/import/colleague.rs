@@ -1,4 +1,4 @@
-//! The memories of another Cortexel's stage. Its settings, sessions and states stay behind.
+//! The memories and ledger of another Cortexel's stage. All else stays behind.
 
 use std::path::Path;
 
@@ -13,10 +13,14 @@ use super::{
     ImportFormat, ImportOptions, ImportReport,
     incoming::{Incoming, Life},
     memories::Batch,
+    papers::Papers,
 };
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, Skipped};
 
-pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, ImportReport)> {
+pub(super) fn read(
+    root: &Path,
+    options: &ImportOptions,
+) -> Result<((Batch, Papers), ImportReport)> {
     let theirs = Runtime::builder().wake(false).in_memory()?;
     theirs.load_stage(root).map_err(|error| match read_stage(root) {
         Ok(prims) if !prims.iter().any(|prim| prim.type_name.starts_with("Cortexel")) => {
@@ -40,7 +44,15 @@ pub(super) fn read(root: &Path, options: &ImportOptions) -> Result<(Batch, Impor
                     rest, import an export of it.";
         report.notes.push(note.to_owned());
     }
-    Ok((Batch::new(memories, options, &mut report), report))
+    let mut papers = Papers::default();
+    for item in theirs.ledger()? {
+        let is_as_deposited = item.entry.id() == item.id;
+        let added = is_as_deposited.then(|| papers.add_entry(item.entry));
+        if let Err(why) = added.unwrap_or_else(|| Err("it was edited in the stage".to_owned())) {
+            report.skipped.push(Skipped::new(root, 0, &format!("ledger entry {}: {why}", item.id)));
+        }
+    }
+    Ok(((Batch::new(memories, options, &mut report), papers), report))
 }
 
 fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {

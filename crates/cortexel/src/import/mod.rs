@@ -5,6 +5,7 @@ mod exchange;
 mod harlo;
 mod incoming;
 mod memories;
+mod papers;
 mod parity;
 mod report;
 mod synapse;
@@ -56,6 +57,18 @@ trait Load {
 
     /// Compares the world with the source. What changes with use is compared for `added` only.
     fn verify(&self, world: &World, added: &HashSet<Id>) -> Result<Parity>;
+}
+
+impl<A: Load, B: Load> Load for (A, B) {
+    fn plan(&self, target: &Target, report: &mut ImportReport) -> Result<Vec<Envelope>> {
+        let mut inputs = self.0.plan(target, report)?;
+        inputs.extend(self.1.plan(target, report)?);
+        Ok(inputs)
+    }
+
+    fn verify(&self, world: &World, added: &HashSet<Id>) -> Result<Parity> {
+        Ok(self.0.verify(world, added)?.and(self.1.verify(world, added)?))
+    }
 }
 
 /// The world that an import is planned for.
@@ -163,6 +176,15 @@ impl ImportSource {
         Ok(match Source::detect(path.as_ref())? {
             Source::Memories(files) => {
                 Self::of(memories::Batch::of_store(&files, options)?, options)
+            }
+            Source::Papers(files, Some(memories)) => {
+                let (memories, mut report) = memories::Batch::of_store(&memories, options)?;
+                let papers = papers::Papers::read(&files, false, &mut report)?;
+                Self::of(((memories, papers), report), options)
+            }
+            Source::Papers(files, None) => {
+                let mut report = ImportReport::new(ImportFormat::Synapse, &[]);
+                Self::of((papers::Papers::read(&files, true, &mut report)?, report), options)
             }
             Source::Harlo(root) => Self::of(harlo::Exchanges::read(&root, options)?, options),
             Source::Stage(root) => Self::of(colleague::read(&root, options)?, options),

@@ -45,6 +45,17 @@ impl Parity {
         self.matches == self.comparisons
     }
 
+    pub(super) fn and(mut self, other: Self) -> Self {
+        self.comparisons += other.comparisons;
+        self.matches += other.matches;
+        self.mismatches.extend(other.mismatches);
+        self.mismatches.truncate(LISTED);
+        if self.comparisons > 0 {
+            self.ratio = self.matches as f64 / self.comparisons as f64;
+        }
+        self
+    }
+
     pub(super) fn compare<T: PartialEq + Serialize>(
         &mut self,
         id: Id,

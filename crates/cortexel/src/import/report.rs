@@ -38,8 +38,14 @@ pub struct ImportReport {
     pub format: ImportFormat,
     /// Whether nothing was written.
     pub dry_run: bool,
-    /// Records added.
+    /// Memories or exchanges added.
     pub added: u64,
+    /// Entries added to the ledger.
+    pub ledger_entries: u64,
+    /// Records of calls added to the chain.
+    pub provenance_records: u64,
+    /// Recommendations added to the history of health.
+    pub recommendations: u64,
     /// Records whose id the world already had. They were left as they are.
     pub already_present: u64,
     /// Records that the world once had and has erased. They were left out.
@@ -68,6 +74,9 @@ impl ImportReport {
             format,
             dry_run: false,
             added: 0,
+            ledger_entries: 0,
+            provenance_records: 0,
+            recommendations: 0,
             already_present: 0,
             forgotten: 0,
             protected: 0,

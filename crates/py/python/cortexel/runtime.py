@@ -12,11 +12,15 @@ from cortexel import _convert, _native
 from cortexel._convert import Matrix, Path, Vector, to_json
 from cortexel._native import Hit, Memory
 from cortexel.acting import Acting
+from cortexel.audit import Auditing
 from cortexel.clock import ManualClock
+from cortexel.delegates import Delegating
 from cortexel.errors import checked
 from cortexel.forecasting import Forecasting
 from cortexel.inspector import Inspector
 from cortexel.results import SleepReport, State
+from cortexel.serving import Serving
+from cortexel.turns import Conversing
 
 _RECORD_FIELDS = ("type", "tier", "source", "author")
 
@@ -34,7 +38,7 @@ def _object(text: str) -> dict[str, Any]:
 
 
 @final
-class Runtime(Acting):
+class Runtime(Conversing, Delegating, Acting, Serving, Auditing):
     """One world of memories and states. Make one with `open` or `in_memory`.
 
     It is safe to use from many threads, and every call releases the GIL while it works or waits.
