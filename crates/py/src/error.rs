@@ -21,6 +21,7 @@ pub enum Failure {
     Runtime(Error),
     Argument(String),
     Inspector(cortexel_inspect::Error),
+    Serving(std::io::Error),
     Unusable(&'static str),
 }
 
@@ -36,6 +37,7 @@ impl From<Failure> for PyErr {
             Failure::Runtime(error) => raised(&error),
             Failure::Argument(message) => exception::InvalidInputError::new_err(message),
             Failure::Inspector(error) => exception::Error::new_err(error.to_string()),
+            Failure::Serving(error) => exception::Error::new_err(error.to_string()),
             Failure::Unusable(message) => exception::Error::new_err(message),
         }
     }

@@ -9,7 +9,10 @@ use cortexel::{Builder, Runtime};
 use cortexel_inspect::{Inspector, Run, Server};
 use parking_lot::{Mutex, RwLock};
 
-use crate::error::{Failure, Result};
+use crate::{
+    error::{Failure, Result},
+    mcp::Servers,
+};
 
 const FORKED: &str = "a runtime cannot be used after a fork, nor can a store that was open during \
     one; close it before forking, or start processes with multiprocessing's \"spawn\" method";
@@ -21,6 +24,7 @@ static OPEN: Mutex<Vec<(PathBuf, u32)>> = Mutex::new(Vec::new());
 pub struct Handle {
     runtime: RwLock<Option<Runtime>>,
     inspector: Mutex<Option<Server>>,
+    servers: Mutex<Servers>,
     store: Option<PathBuf>,
     process: u32,
 }
@@ -39,7 +43,8 @@ impl Handle {
         };
         let store = real();
         OPEN.lock().extend(store.clone().map(|store| (store, process)));
-        Ok(Self { runtime: Some(runtime).into(), inspector: None.into(), store, process })
+        let (inspector, servers) = Default::default();
+        Ok(Self { runtime: Some(runtime).into(), inspector, servers, store, process })
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&Runtime) -> Result<T>) -> Result<T> {
@@ -78,11 +83,17 @@ impl Handle {
         }
     }
 
+    /// Works on the MCP servers. A forked child has none.
+    pub fn servers<T>(&self, work: impl FnOnce(&mut Servers) -> T) -> Option<T> {
+        (process::id() == self.process).then(|| work(&mut self.servers.lock()))
+    }
+
     /// Waits for the calls under way. In a forked child it does nothing.
     pub fn close(&self) -> Result<()> {
         let runtime = (process::id() == self.process).then(|| self.runtime.write().take());
         let Some(runtime) = runtime.flatten() else { return Ok(()) };
         self.stop_inspecting(None);
+        drop(self.servers(std::mem::take));
         let closed = runtime.close();
         let mut open = OPEN.lock();
         if let Some(at) = open.iter().position(|(its, _)| Some(its) == self.store.as_ref()) {
@@ -97,5 +108,6 @@ impl Drop for Handle {
         let _ = self.close();
         // What is left is a parent's, whose threads are not here and whose files are still its own.
         std::mem::forget((self.runtime.get_mut().take(), self.inspector.get_mut().take()));
+        std::mem::forget(std::mem::take(self.servers.get_mut()));
     }
 }

@@ -80,7 +80,7 @@ fn stream(session: Option<&str>) -> Id {
 }
 
 #[pyclass(frozen)]
-pub struct Runtime(Handle);
+pub struct Runtime(pub Handle);
 
 impl Runtime {
     pub fn call<T: Send>(

@@ -1,0 +1,78 @@
+//! The files by which a user's running hosts are found.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+const MOST_NAME_BYTES: usize = 64;
+
+#[derive(Serialize, Deserialize)]
+pub struct Advert {
+    pub name: String,
+    pub port: u16,
+    pub token: String,
+}
+
+/// Not the runtime folder, since clients start a server with few of their environment's variables.
+fn folder() -> io::Result<PathBuf> {
+    Ok(cortexel::default_store().map_err(io::Error::other)?.with_file_name("hosts"))
+}
+
+impl Advert {
+    /// The file is private to the user, and goes when it is dropped. It is locked meanwhile, so
+    /// one that a crash left is known for stale, whoever has its port by then.
+    pub fn publish(&self) -> io::Result<NamedTempFile> {
+        let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"_-.".contains(&it);
+        if !(1..=MOST_NAME_BYTES).contains(&self.name.len()) || !self.name.bytes().all(is_plain) {
+            let why = format!("a host's name is 1 to {MOST_NAME_BYTES} letters, digits, _ - and .");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        }
+        let (folder, mut builder) = (folder()?, fs::DirBuilder::new());
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&folder)?;
+        let mut file =
+            tempfile::Builder::new().prefix("mcp-").suffix(".json").tempfile_in(folder)?;
+        file.as_file().lock_shared()?;
+        file.write_all(&serde_json::to_vec(self)?)?;
+        Ok(file)
+    }
+
+    fn read_if_live(path: &Path) -> Option<Self> {
+        let file = File::open(path).ok()?;
+        let advert = serde_json::from_reader(io::BufReader::new(&file)).ok()?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Some(advert),
+            Ok(()) => drop(fs::remove_file(path)),
+            Err(TryLockError::Error(_)) => {}
+        }
+        None
+    }
+
+    /// Tells apart hosts with the same name.
+    fn label(&self) -> String {
+        format!("{}:{}", self.name, self.port)
+    }
+
+    /// The one running host with this name or label, or with none the only one.
+    pub fn find(wanted: Option<&str>) -> io::Result<Self> {
+        let files = fs::read_dir(folder()?).into_iter().flatten().flatten();
+        let live = files.filter_map(|it| Self::read_if_live(&it.path()));
+        let (mut found, others): (Vec<_>, Vec<_>) =
+            live.partition(|it| wanted.is_none_or(|name| name == it.name || name == it.label()));
+        let list = |hosts: &[Self]| Vec::from_iter(hosts.iter().map(Self::label)).join(", ");
+        Err(io::Error::other(match (found.len(), wanted) {
+            (1, _) => return Ok(found.remove(0)),
+            (0, Some(name)) if !others.is_empty() => {
+                format!("no host called {name:?} is running; there is {}", list(&others))
+            }
+            (0, _) => "no host is running; start one, with serve_mcp(advertise=True)".into(),
+            _ => format!("several hosts are running; give --attach one of {}", list(&found)),
+        }))
+    }
+}
