@@ -46,9 +46,9 @@ pub enum TurnStatus {
     Cancelled,
     /// There was no model to ask, or it gave no reply.
     ApiError,
-    /// It reached `turn.max_iterations`.
+    /// It reached `turns.max_iterations`.
     MaxIterations,
-    /// A reply was cut off, or the turn reached `turn.max_tokens`.
+    /// A reply was cut off, or the turn reached `turns.max_tokens`.
     MaxTokens,
     /// The turn does not fit in the model's context.
     ContextFull,
@@ -195,13 +195,13 @@ impl Default for TurnSettings {
 }
 
 impl Section for TurnSettings {
-    const NAME: &'static str = "turn";
+    const NAME: &'static str = "turns";
 
     fn validate(&self) -> Result<(), SettingError> {
         let reason = "it must be 1 or more";
-        SettingError::unless(self.max_iterations > 0, "turn.max_iterations", reason)?;
-        SettingError::unless(self.max_tokens > 0, "turn.max_tokens", reason)?;
-        SettingError::unless(self.tool_result_tokens > 0, "turn.tool_result_tokens", reason)
+        SettingError::unless(self.max_iterations > 0, "turns.max_iterations", reason)?;
+        SettingError::unless(self.max_tokens > 0, "turns.max_tokens", reason)?;
+        SettingError::unless(self.tool_result_tokens > 0, "turns.tool_result_tokens", reason)
     }
 }
 

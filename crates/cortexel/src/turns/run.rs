@@ -168,9 +168,9 @@ impl Run<'_> {
             ))
         };
         if iterations >= settings.max_iterations {
-            reached(TurnStatus::MaxIterations, "turn.max_iterations", settings.max_iterations)
+            reached(TurnStatus::MaxIterations, "turns.max_iterations", settings.max_iterations)
         } else if spent >= settings.max_tokens.into() {
-            reached(TurnStatus::MaxTokens, "turn.max_tokens", settings.max_tokens)
+            reached(TurnStatus::MaxTokens, "turns.max_tokens", settings.max_tokens)
         } else {
             Ok(())
         }
