@@ -238,7 +238,7 @@ impl Runtime {
     /// Options for another runtime with this one's plugins, clock and limit on threads.
     pub(crate) fn sibling(&self) -> Builder {
         let Driver { blueprint, clock, threads, .. } = &self.shared.driver;
-        let blueprint = Blueprint { monitor: Arc::default(), ..blueprint.clone() };
+        let blueprint = Blueprint { plugins: blueprint.plugins.clone(), ..Blueprint::default() };
         let driver =
             Driver { blueprint, clock: clock.clone(), threads: *threads, never_wakes: true };
         Builder { driver, ..Builder::default() }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
+use cortexel_agent::Delegate;
 use cortexel_core::{Class, Envelope, Id, Part, Restore, Time};
 use cortexel_usd::{Attribute, Prim, UsdError, Value};
 use serde_json::Value as Json;
@@ -74,6 +75,8 @@ pub(super) fn entity(
         }
         has_kind |= term.kind().is_some();
         let part = read(term, prim, &json)?;
+        // It could hold a key, which must not reach the journal.
+        part.downcast_ref().map_or(Ok(()), Delegate::validate).map_err(|it| prim.error(it))?;
         match term.description.class {
             Class::Content => loaded.content.push(part),
             _ => drop(loaded.state.insert(term.description.name.to_owned(), json)),

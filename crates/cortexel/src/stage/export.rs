@@ -33,8 +33,9 @@ impl Runtime {
     /// Writes the world as a USD stage whose root is the `.usda` file `path`. The other layers of
     /// `world.usda` go in `world.layers/`.
     ///
-    /// Without `personal` it leaves out sessions, tool calls, prompts, cognitive state and the
-    /// memories taken from transcripts. It replaces an earlier export, unless it fails, and
+    /// Without `personal` it leaves out sessions, tool calls, prompts, cognitive state, the
+    /// memories taken from transcripts, delegates and the `model.*` settings.
+    /// It replaces an earlier export, unless it fails, and
     /// leaves any other file alone.
     pub fn export(&self, path: impl AsRef<Path>, personal: bool) -> Result<Exported> {
         let path = path.as_ref();

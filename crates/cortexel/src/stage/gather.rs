@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use bevy_ecs::prelude::*;
+use cortexel_agent::ModelSettings;
 use cortexel_cognition::{Observation, OfStream};
-use cortexel_core::{ActsFor, AgentInfo, Descriptions, Id, Part, Time};
+use cortexel_core::{Descriptions, Id, Part, Section, Time};
 use cortexel_memory::{
     Citation, ColdSince, Deposited, EmbeddedBy, MemoryState, Record, Sourced, Utility, Vector,
 };
@@ -12,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
 use super::{
-    layers::Place,
+    layers::{PersonalPlaces, Place},
     vocabulary::{ENTITY, MEMORY, OBSERVATION, Scope, Term, VECTOR, Vocabulary},
 };
 use crate::{Error, Result};
@@ -84,6 +85,7 @@ impl Gathered {
     pub fn world(world: &World, personal: bool) -> Result<Self> {
         let mut gathered = Self::new(world)?;
         let private = personal_ids(world, &gathered.vocabulary);
+        let places = PersonalPlaces::of(world);
         if let Some(mut entities) = world.try_query::<(&Id, EntityRef)>() {
             for (&id, entity) in
                 entities.iter(world).filter(|it| *it.0 != Id::WORLD && is_whole(it.1))
@@ -91,7 +93,7 @@ impl Gathered {
                 gathered.add(match private.contains(&id) {
                     false => Some(placed(id, entity)),
                     true if personal => {
-                        Some(Copied { place: personal_place(world, entity), ..placed(id, entity) })
+                        Some(Copied { place: places.place(world, entity), ..placed(id, entity) })
                     }
                     true => None,
                 });
@@ -102,7 +104,8 @@ impl Gathered {
             let index = copied.id.get::<Observation>(world).map(|it| it.index);
             copied.sample = stream.copied().zip(index);
         }
-        gathered.copy(world, |_| true)?;
+        // Which model a person uses, and where, is theirs.
+        gathered.copy(world, |term| personal || term.description.name != ModelSettings::NAME)?;
         gathered.copy_vectors(world);
         Ok(gathered)
     }
@@ -199,12 +202,6 @@ fn placed(id: Id, entity: EntityRef) -> Copied {
     let order = (since, deposited.map_or(0, |it| it.ordinal));
     let (sample, parts, vector, embedded_from) = Default::default();
     Copied { id, kind, place, order, sample, is_cold, parts, vector, embedded_from }
-}
-
-/// What an agent did is in the layer of its name.
-fn personal_place(world: &World, entity: EntityRef) -> Place {
-    let agent = entity.get::<ActsFor>().and_then(|agent| world.get::<AgentInfo>(agent.0));
-    agent.map_or(Place::Personal, |agent| Place::delegate(&agent.name))
 }
 
 fn link_target(term: &Term, part: &Part) -> Option<Id> {

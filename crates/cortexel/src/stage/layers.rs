@@ -2,9 +2,12 @@
 
 use std::cmp::Reverse;
 
-use cortexel_core::Time;
+use bevy_ecs::prelude::*;
+use cortexel_core::{ActsFor, AgentInfo, Id, Time};
+use foldhash::HashMap;
 
 use super::gather::Copied;
+use crate::Runtime;
 
 /// The most entities in one layer. The protected layer has its quota instead.
 const ROTATION: usize = 50_000;
@@ -17,7 +20,10 @@ pub(crate) const WORKING_LAYER: &str = "cortex_working";
 pub(super) enum Place {
     Protected,
     Personal,
-    Delegate(String),
+    /// By priority in the registry, which is how USD then ranks their opinions.
+    Delegate(usize, String),
+    /// The other agents, by name.
+    Agents(String),
     Working,
     /// By the UTC day since the epoch.
     Dated(Reverse<i64>),
@@ -28,23 +34,15 @@ impl Place {
         Self::Dated(Reverse(time.timestamp().as_second() / DAY_SECONDS))
     }
 
-    /// Keeps what any file system allows, and no digit after `_`, which would read as a rotation.
-    pub fn delegate(name: &str) -> Self {
-        let words = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
-        let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-        name.truncate(40);
-        if name.is_empty() { Self::Personal } else { Self::Delegate(name) }
-    }
-
     fn is_personal(&self) -> bool {
-        matches!(self, Self::Personal | Self::Delegate(_))
+        matches!(self, Self::Personal | Self::Delegate(..) | Self::Agents(_))
     }
 
     fn name(&self) -> String {
         match self {
             Self::Protected => cortexel_memory::PROTECTED_LAYER.to_owned(),
             Self::Personal => PERSONAL_LAYER.to_owned(),
-            Self::Delegate(name) => format!("personal_delegate_{name}"),
+            Self::Delegate(_, name) | Self::Agents(name) => format!("personal_delegate_{name}"),
             Self::Working => WORKING_LAYER.to_owned(),
             Self::Dated(Reverse(day)) => {
                 let start = Time::default().plus((day * DAY_SECONDS) as f64);
@@ -52,6 +50,42 @@ impl Place {
             }
         }
     }
+}
+
+/// The places of what is personal.
+pub(super) struct PersonalPlaces(HashMap<Id, (usize, String)>);
+
+impl PersonalPlaces {
+    pub fn of(world: &World) -> Self {
+        let ranked = cortexel_agent::registry(world).into_iter().enumerate();
+        let named = ranked.map(|(rank, (id, delegate))| {
+            // No cleaned name has `--`, so no two delegates share a file, whoever else is added.
+            let name = cleaned(&delegate.name);
+            let is_own = name == delegate.name && id == Runtime::agent_id(&name);
+            (id, (rank, if is_own { name } else { format!("{name}--{id}") }))
+        });
+        Self(named.collect())
+    }
+
+    /// A delegate and its work are in its own layer, and another agent's in that of its name.
+    pub fn place(&self, world: &World, entity: EntityRef) -> Place {
+        let agent = entity.get::<ActsFor>().map(|it| it.0);
+        let id = world.get::<Id>(agent.unwrap_or(entity.id()));
+        if let Some((rank, name)) = id.and_then(|id| self.0.get(id)) {
+            return Place::Delegate(*rank, name.clone());
+        }
+        let name = agent.and_then(|it| world.get::<AgentInfo>(it)).map(|it| cleaned(&it.name));
+        let is_free = |name: &String| !name.is_empty() && self.0.values().all(|it| it.1 != *name);
+        name.filter(is_free).map_or(Place::Personal, Place::Agents)
+    }
+}
+
+/// Keeps what any file system allows, and no digit after `_`, which would read as a rotation.
+fn cleaned(name: &str) -> String {
+    let words = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    name.truncate(40);
+    name
 }
 
 /// Whether `name` is that of a protected or dated layer.
