@@ -30,7 +30,7 @@ def runtime(clock):
 def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert doctest.testmod(cortexel) == (0, 2)
-    for page in ["README.md", "docs/python.md"]:
+    for page in ["README.md", "docs/python.md", "docs/tools.md"]:
         blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
         assert blocks
         for block in blocks:

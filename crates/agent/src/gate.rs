@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agenda, AgentSettings, AwaitingApproval, Consent, Decision, Dispatched, Gate, Grant, Open,
+    Agenda, GateSettings, AwaitingApproval, Consent, Decision, Dispatched, Gate, Grant, Open,
     Risk, end::refuse,
 };
 
@@ -129,7 +129,7 @@ pub fn judge(
     objections: &[Refusal],
     offers: &[Grant],
     situation: Situation,
-    settings: &AgentSettings,
+    settings: &GateSettings,
 ) -> Decision {
     let level = match risk.level() {
         Gate::Review if situation.depleted => Gate::Approve,

@@ -1,28 +1,15 @@
 //! Performs what the world has decided about this process's calls, once that is on disk.
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::{Arc, atomic::Ordering::SeqCst},
-    time::Duration,
-};
+use std::sync::Arc;
 
 use bevy_ecs::world::World;
 use cortexel_agent::{
-    Agenda, AgentSettings, AwaitingApproval, Consent, Decision, EndCall, Ended, Ending, Progress,
-    Refusal, digest,
+    Agenda, GateSettings, AwaitingApproval, Consent, Decision, Ending, Progress, Refusal,
 };
-use cortexel_core::{Envelope, Id, ToolError};
+use cortexel_core::{Envelope, ToolError};
 
-use super::{
-    Approval, CallResult, Desk, ToolContext, ToolFailure,
-    assess::{EXCERPT_BYTES, excerpt},
-    call::Pending,
-    context::as_a_tool,
-};
+use super::{Approval, Desk, ToolFailure, call::Pending, perform::work};
 use crate::{Result, Runtime, writer::Writer};
-
-/// How long closing waits for tools that are running.
-const CLOSING_GRACE: Duration = Duration::from_secs(2);
 
 /// A write that may move calls on.
 pub(super) struct Acts<'a, 'b> {
@@ -88,7 +75,7 @@ fn explained(world: &World, call: &Pending, refusal: Refusal) -> ToolFailure {
         Refusal::Silence => SILENCE.to_owned(),
         Refusal::TooIrreversible => format!(
             "one approval covers at most {} steps that cannot be undone; split the batch",
-            world.resource::<AgentSettings>().max_irreversible_steps
+            world.resource::<GateSettings>().max_irreversible_steps
         ),
         _ => (call.assessment.objections.iter().find(|it| it.0 == refusal))
             .map_or_else(String::new, |it| it.1.clone()),
@@ -96,7 +83,7 @@ fn explained(world: &World, call: &Pending, refusal: Refusal) -> ToolFailure {
     ToolFailure::new(refusal.error_type(), why)
 }
 
-const SILENCE: &str = "no one approved this call in time, so it did not run; \
+pub(super) const SILENCE: &str = "no one approved this call in time, so it did not run; \
     the person answers in their panel, or with `cortexel approve`";
 
 fn rank(progress: Option<Progress>) -> u8 {
@@ -106,47 +93,6 @@ fn rank(progress: Option<Progress>) -> u8 {
         Some(Progress::Queued) => 2,
         Some(Progress::Dispatched) => 3,
         Some(Progress::Ended(_)) => 4,
-    }
-}
-
-/// Runs a call's tool on this thread.
-pub(super) fn perform(call: &Arc<Pending>) -> CallResult {
-    let run = || {
-        let unknown =
-            || ToolFailure::new(Refusal::UnknownTool.error_type(), "there is no such tool");
-        let tool = call.assessment.tool.as_ref().ok_or_else(unknown)?;
-        let entity = Some(call.clone()).filter(|it| it.id != Id::WORLD);
-        as_a_tool(entity, || (tool.handler)(&ToolContext(call.clone()), &call.arguments))
-    };
-    let result = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
-        let message = payload.downcast_ref::<String>().map(String::as_str);
-        let message = message.or(payload.downcast_ref::<&str>().copied());
-        Err(ToolFailure::new("Panic", message.unwrap_or("the tool panicked")))
-    });
-    let ending = if call.is_called_off() { Ending::Cancelled } else { Ending::Failed };
-    result.map_err(|failure| call.error(ending, failure))
-}
-
-/// A worker's whole job. It holds the runtime only for moments, so a tool that hangs keeps no
-/// store open.
-fn work(desk: &Desk, call: &Arc<Pending>) {
-    let source = call.state.lock().source;
-    let stands = |it| desk.keyring.lock().still_stands(it, &call.requester.session, &call.name);
-    if desk.is_closed.load(SeqCst) || !source.is_none_or(stands) {
-        call.runtime.upgrade().inspect(|runtime| runtime.stop_call(call, Ending::Cancelled));
-        return;
-    }
-    {
-        let mut state = call.state.lock();
-        if state.is_ending {
-            return;
-        }
-        state.has_begun = true;
-    }
-    let result = perform(call);
-    if call.claim() {
-        call.runtime.upgrade().inspect(|runtime| runtime.record_end(call, &result));
-        desk.release(call, result);
     }
 }
 
@@ -207,99 +153,6 @@ impl Runtime {
         }
     }
 
-    /// A result that cannot be saved is still the result. The call is then an orphan.
-    fn record_end(&self, call: &Pending, result: &CallResult) {
-        let (ending, error_type, result_digest) = match result {
-            Ok(value) => (Ending::Done, String::new(), digest(value)),
-            Err(error) => {
-                (error.ending, error.failure.error_type.clone(), digest(&error.to_json()))
-            }
-        };
-        // Silence is the gate's to record.
-        let ending = if ending == Ending::Refused { Ending::TimedOut } else { ending };
-        let end = EndCall { id: call.id, ended: Ended { ending, error_type, result_digest } };
-        let error = result.as_ref().err().filter(|_| !call.assessment.risk.memory_only);
-        let error =
-            error.map(|it| ToolError { excerpt: excerpt(&it.failure.message, EXCERPT_BYTES) });
-        let ending = |now| error.into_iter().fold(Envelope::new(now, end), Envelope::with);
-        if let Err(error) = self.act(|acts| acts.offer(ending(acts.writer.now))) {
-            tracing::warn!(%error, "the end of a tool call was not saved");
-        }
-    }
-
-    fn end_call(&self, call: &Pending, ending: Ending, failure: ToolFailure) {
-        if call.claim() {
-            self.end_claimed(call, ending, failure);
-        }
-    }
-
-    fn end_claimed(&self, call: &Pending, ending: Ending, failure: ToolFailure) {
-        let result = Err(call.error(ending, failure));
-        self.record_end(call, &result);
-        self.shared.desk.release(call, result);
-    }
-
-    /// Cancels a call, times it out or gives it up, with the calls within it.
-    pub(super) fn stop_call(&self, call: &Pending, ending: Ending) {
-        call.is_called_off.store(true, SeqCst);
-        let mut state = call.state.lock();
-        let (has_begun, was_asking) =
-            (state.has_begun, state.progress == Some(Progress::AwaitingApproval));
-        // A cancelled tool keeps its agent until it returns, and its record says what it did.
-        let goes_on = has_begun && ending == Ending::Cancelled;
-        if state.is_ending {
-            return;
-        }
-        state.is_ending = !goes_on;
-        let children = std::mem::take(&mut state.children);
-        drop(state);
-        for child in children.iter().filter_map(std::sync::Weak::upgrade) {
-            self.stop_call(&child, Ending::Cancelled);
-        }
-
-        let seconds = call.assessment.tool.as_ref().map_or(0.0, |it| it.timeout.as_secs_f64());
-        let effect = match has_begun {
-            true => "it had begun, so look at what it changed before you try again",
-            false => "it had not begun, and never will",
-        };
-        let (ending, failure) = match ending {
-            Ending::TimedOut if was_asking => {
-                (Ending::Refused, ToolFailure::new(Refusal::Silence.error_type(), SILENCE))
-            }
-            Ending::TimedOut => {
-                (ending, ToolFailure::new("Timeout", format!("no result in {seconds} s; {effect}")))
-            }
-            Ending::Unknown => {
-                (ending, ToolFailure::new("Closed", format!("the runtime closed; {effect}")))
-            }
-            _ => {
-                (ending, ToolFailure::new("Cancelled", format!("the call was cancelled; {effect}")))
-            }
-        };
-        if goes_on {
-            call.settle(Err(call.error(ending, failure)));
-        } else {
-            self.end_claimed(call, ending, failure);
-        }
-    }
-
-    pub(super) fn expire_call(&self, id: Id) {
-        let Some(call) = self.shared.desk.pending.lock().get(&id).cloned() else { return };
-        let (is_queued, deadline) = {
-            let state = call.state.lock();
-            (state.progress == Some(Progress::Queued), state.deadline)
-        };
-        if deadline.is_some_and(|it| it > std::time::Instant::now()) {
-            return;
-        }
-        if is_queued && self.is_suspended(&call.requester.agent).unwrap_or(false) {
-            let timeout = call.assessment.tool.as_ref().map(|it| it.timeout);
-            self.shared.desk.supervisor.set_deadline(&call, timeout);
-        } else {
-            self.stop_call(&call, Ending::TimedOut);
-        }
-    }
-
     /// Takes in what other processes did to the calls that wait, and refuses those that have waited
     /// too long for the person.
     pub(super) fn look_at_waiting_calls(&self) {
@@ -336,17 +189,5 @@ impl Runtime {
             tracing::warn!(%error, "the calls that wait could not be looked at");
         }
         overdue.into_iter().for_each(|call| self.stop_call(call, Ending::TimedOut));
-    }
-
-    /// Cancels what has not begun, and gives what has a moment to finish.
-    pub(crate) fn close_calls(&self) {
-        let desk = &self.shared.desk;
-        desk.is_closed.store(true, SeqCst);
-        desk.open_calls().iter().for_each(|call| self.stop_call(call, Ending::Cancelled));
-        desk.wait_until_empty(CLOSING_GRACE);
-        desk.open_calls().iter().for_each(|call| self.stop_call(call, Ending::Unknown));
-        desk.supervisor.stop();
-        desk.drop_tools();
-        desk.owner.lock().take();
     }
 }

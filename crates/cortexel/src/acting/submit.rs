@@ -261,7 +261,7 @@ fn read_at_once(draft: Pending) -> Call {
         Some((refusal, why)) => {
             Err(call.error(Ending::Refused, ToolFailure::new(refusal.error_type(), why)))
         }
-        None => super::follow::perform(&call),
+        None => super::perform::perform(&call),
     });
     Call(call)
 }
