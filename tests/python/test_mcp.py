@@ -167,6 +167,24 @@ def test_an_allowance_is_for_one_connection(host, transport, tmp_path):
     assert rendered(tmp_path) == [1, 2]
 
 
+@pytest.mark.parametrize("transport", ["http", "relay"], indirect=True)
+def test_an_allowance_ends_with_its_connection(host, transport):
+    def waits(session):
+        return (
+            host.submit_call("render", {"frame": 2}, session=session).state == "awaiting_approval"
+        )
+
+    async def converse():
+        async with connected(transport()) as session:
+            task, approval = await asked(host, session, 1)
+            host.approve(approval.call, for_session=True)
+            await task
+            assert not waits(approval.session)
+        await until(lambda: waits(approval.session))
+
+    run(converse())
+
+
 def test_a_client_that_picks_its_own_protocol_gets_hints_images_and_errors(transport):
     async def converse():
         async with Client(transport()) as client:
