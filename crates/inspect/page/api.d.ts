@@ -21,6 +21,10 @@ export interface Views {
     Page<Reference>,
   ];
   entity: [Moment & { id: string }, Entity];
+  agents: [Moment, Agents];
+  /** Turns or calls, newest first, with their words cut short. */
+  acts: [Moment & Paging & { kind: ActList }, Page<Act>];
+  act: [Moment & { id: string }, ActDetail];
   /** Of run 0 after input `at`, and run 1 after input `at1`. */
   differences: [{ at?: number; at1?: number }, Differences];
 }
@@ -283,6 +287,72 @@ export interface Entity extends Reference {
   input: number | null;
 }
 
+export type ActList = "turns" | "calls" | "waiting" | "refused";
+export interface Agents {
+  counts: Record<ActList, number>;
+  overall: AgentHealth;
+  /** The 50 that failed most. */
+  agents: Page<AgentHealth>;
+  /** Gravest first. */
+  recommendations: { target: string; rationale: string; severity: "info" | "warn" | "critical" }[];
+}
+/** Of the last 50 calls that ran. */
+export interface AgentHealth {
+  name: string;
+  operations: number;
+  failures: number;
+  success_rate: number | null;
+}
+export type Act = Turn | GatedCall;
+interface Begun {
+  id: string;
+  agent: string | null;
+  origin: string;
+  started: number;
+  error: string | null;
+}
+export type Tokens = Record<"input" | "output" | "cache_read" | "cache_write", number>;
+export interface Turn extends Begun {
+  is: "turn";
+  delegate: string;
+  expert: string;
+  recalled: string[];
+  prompt: string | null;
+  reply: string | null;
+  end: { time: number; status: string; iterations: number; tokens: Tokens; used: string[] } | null;
+}
+export interface GatedCall extends Begun {
+  is: "call";
+  tool: string;
+  turn: string | null;
+  parent: string | null;
+  decision: {
+    level: string;
+    depleted: boolean;
+    /** Of the five checks, those that do not pass. */
+    failed: string[];
+    refusal: string | null;
+    grant: { consent: string; by: string } | null;
+  };
+  progress: string;
+  reversible: boolean;
+  /** While it waits for approval, when silence refuses it. */
+  until: number | null;
+  ended: number | null;
+  arguments: string | null;
+  error_type: string | null;
+}
+export interface ActDetail {
+  act: Act;
+  /** The first 200 calls within it, each followed by its own. */
+  within: Page<{ depth: number; call: GatedCall }>;
+  /** Of a call that has ended, unless it only reads. */
+  provenance: { index: number; hash: string; previous: string } | null;
+  session: Reference | null;
+  /** The input that made it. */
+  input: number | null;
+}
+
 /** By component. A side that lacks a value has null. */
 export type Differences = Record<
   string,
@@ -311,6 +381,9 @@ export interface Report {
     /** By kind. */
     entities: Record<string, Page<Reference>>;
     entity_details: Record<string, Entity>;
+    agents: Agents;
+    acts: Record<ActList, Page<Act>>;
+    act_details: Record<string, ActDetail>;
   })[];
   differences: Differences | null;
 }

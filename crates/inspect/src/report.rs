@@ -1,6 +1,7 @@
 //! One file that holds the page and what it shows of each run's end.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::{self, Read, Write},
     path::Path,
@@ -13,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     Ask, Error, Inspector, Result, page,
-    views::{LONGEST_PAGE, MOST_COLUMNS},
+    views::{LISTS, LONGEST_PAGE, MOST_COLUMNS},
 };
 
 const MOST_TIMELINES: usize = 5;
@@ -91,6 +92,20 @@ impl Inspector {
         }
         report["entity_details"] = self.details("entity", run, listed)?;
         report["kinds"] = kinds;
+        self.describe_agents(run, report)
+    }
+
+    fn describe_agents(&self, run: usize, report: &mut Value) -> Result<()> {
+        let ask = || Ask { run, ..Ask::default() };
+        report["agents"] = self.view("agents", &ask())?;
+        let mut listed = BTreeSet::new();
+        for list in LISTS {
+            let page =
+                self.list("acts", Ask { kind: Some(list.into()), ..ask() }, MOST_OF_A_KIND)?;
+            listed.extend(ids(&page["items"], "id"));
+            report["acts"][list] = page;
+        }
+        report["act_details"] = self.details("act", run, Vec::from_iter(listed))?;
         Ok(())
     }
 

@@ -10,6 +10,7 @@ const VIEWS = {
   memories: memoriesView,
   systems: systemsView,
   entities: entitiesView,
+  agents: agentsView,
 };
 
 const regions = {

@@ -73,5 +73,8 @@ const reportViews = (report, run) => ({
     return pageOf({ ...whole, offset: 0 }, paging, (it) => hasWords(`${it.id} ${it.label ?? ""}`, q));
   },
   entity: ({ id }) => held(run.entity_details[id]),
+  agents: () => run.agents,
+  acts: ({ kind, ...paging }) => pageOf(run.acts[kind], paging, () => true),
+  act: ({ id }) => held(run.act_details[id]),
   differences: () => held(report.differences),
 });

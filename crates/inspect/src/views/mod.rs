@@ -1,5 +1,6 @@
 //! The views of `page/api.d.ts`. Each is copied out of the world before a browser hears of it.
 
+mod agents;
 mod entities;
 mod life;
 mod memories;
@@ -11,7 +12,7 @@ use cortexel::{Id, MemoryState, inspection::start_of};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub(crate) use self::timeline::MOST_COLUMNS;
+pub(crate) use self::{agents::LISTS, timeline::MOST_COLUMNS};
 use crate::{Error, Inspector, Result, Run};
 
 const USUAL_PAGE: usize = 50;
@@ -82,6 +83,9 @@ impl Inspector {
             "kinds" => entities::kinds(run, ask),
             "entities" => entities::entities(run, ask),
             "entity" => entities::entity(run, ask),
+            "agents" => agents::agents(run, ask),
+            "acts" => agents::acts(run, ask),
+            "act" => agents::act(run, ask),
             _ => Err(Error::Unknown(format!("view called {name:?}"))),
         }
     }
