@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     Error, Result, Runtime,
-    acting::ToolFailure,
+    acting::{Requester, ToolFailure},
     delegates::{Chosen, Prices},
     inspection::WeakRuntime,
     operations::{Caller, for_a_prompt},
@@ -119,6 +119,13 @@ impl Run<'_> {
         let owner = runtime.owner()?;
         runtime.write(|writer| {
             let (agent, session) = Runtime::open_for(writer, requester)?;
+            // The model of the settings has no agent until it is first asked.
+            if let Ok(Chosen { agent, .. }) = &chosen {
+                Runtime::open_for(
+                    writer,
+                    &Requester { agent: agent.clone(), ..requester.clone() },
+                )?;
+            }
             let started = cortexel_agent::Turn {
                 started: writer.now,
                 origin: requester.origin,

@@ -23,6 +23,8 @@ from cortexel.errors import (
 from cortexel.inspector import Inspector
 from cortexel.results import Outlook, SleepReport, State
 from cortexel.runtime import Runtime
+from cortexel.serving import McpServer
+from cortexel.turns import Turn, TurnResult
 from cortexel.what_if import Row, Sweep, diff, sweep
 
 __version__ = VERSION
@@ -36,6 +38,7 @@ __all__ = [
     "InvalidCallError",
     "InvalidInputError",
     "ManualClock",
+    "McpServer",
     "Memory",
     "NotDoneError",
     "Outlook",
@@ -48,6 +51,8 @@ __all__ = [
     "Sweep",
     "ToolContext",
     "ToolError",
+    "Turn",
+    "TurnResult",
     "WrongTypeError",
     "diff",
     "sweep",
