@@ -5,7 +5,7 @@ use cortexel::{
     Runtime,
     audit::{LedgerEntry, LedgerItem},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, json, value::to_raw_value};
 
 use crate::{
     DONE, Output,
@@ -71,7 +71,7 @@ pub fn ledger(ledger: Ledger, store: &Store, output: &Output) -> Result<u8> {
             entry.validate()?;
             let id = store.create()?.ledger_add(entry)?;
             page.line(id.to_string());
-            json!({ "id": id })
+            to_raw_value(&json!({ "id": id }))
         }
         Action::List { kind } => {
             let mut items = store.or_empty()?.ledger()?;
@@ -80,23 +80,23 @@ pub fn ledger(ledger: Ledger, store: &Store, output: &Output) -> Result<u8> {
             });
             page.heading("Ledger", &counted(items.len() as u64, "entry"));
             page.table("<<<<<", items.iter().map(row));
-            json!(items)
+            to_raw_value(&items)
         }
         Action::Show { id } => {
             let item = find(&store.or_empty()?, &id)?;
             page.heading(&item.id.to_string(), &date(item.deposited));
             fields(&mut page, &item.entry.to_json());
-            json!(item)
+            to_raw_value(&item)
         }
         Action::Remove { id } => {
             let runtime = store.existing()?;
             let id = find(&runtime, &id)?.id;
             runtime.ledger_remove(id)?;
             page.line(format!("Removed {id}."));
-            json!({ "removed": id })
+            to_raw_value(&json!({ "removed": id }))
         }
     };
-    output.print(&result, || page.finish())?;
+    output.print(&result?, || page.finish())?;
     Ok(DONE)
 }
 

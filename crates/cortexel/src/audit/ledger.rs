@@ -1,9 +1,12 @@
 //! Adding to the ledger, and reading it.
 
 use bevy_ecs::world::World;
-use cortexel_agent::{DepositVerdict, InLedger, LedgerEntry, LedgerLink, RemoveVerdict};
+use cortexel_agent::{
+    DepositVerdict, InLedger, LedgerEntry, LedgerLink, RemoveVerdict, object_text,
+};
 use cortexel_core::{Id, Time};
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::each;
 use crate::{Error, Result, Runtime};
@@ -21,7 +24,11 @@ pub struct LedgerItem {
 }
 
 fn as_given<S: Serializer>(entry: &LedgerEntry, serializer: S) -> Result<S::Ok, S::Error> {
-    entry.to_json().serialize(serializer)
+    // As text, so that a long number keeps its digits. Only an edited stage gives bad JSON.
+    match RawValue::from_string(object_text(&entry.fields())) {
+        Ok(text) => text.serialize(serializer),
+        Err(_) => entry.to_json().serialize(serializer),
+    }
 }
 
 impl LedgerItem {

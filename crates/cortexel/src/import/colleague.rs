@@ -49,7 +49,7 @@ pub(super) fn read(
         let is_as_deposited = item.entry.id() == item.id;
         let added = is_as_deposited.then(|| papers.add_entry(item.entry));
         if let Err(why) = added.unwrap_or_else(|| Err("it was edited in the stage".to_owned())) {
-            report.skipped.push(Skipped::new(root, 0, &format!("ledger entry {}: {why}", item.id)));
+            report.skipped.push(Skipped::new(root, 0, format!("ledger entry {}: {why}", item.id)));
         }
     }
     Ok(((Batch::new(memories, options, &mut report), papers), report))
