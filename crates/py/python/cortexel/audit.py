@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from cortexel import _native
 from cortexel._convert import to_json
+from cortexel._native import Auditor
 from cortexel.errors import checked
 
 
@@ -17,8 +18,8 @@ class Auditing:
     _native: _native.Runtime
 
     @property
-    def _auditor(self) -> _native.Auditor:
-        return _native.Auditor(self._native)
+    def _auditor(self) -> Auditor:
+        return Auditor(self._native)
 
     @checked
     def audit(
