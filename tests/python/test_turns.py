@@ -321,3 +321,13 @@ def test_a_turn_whose_process_died_is_ended(tmp_path: Path) -> None:
     with Runtime.open(tmp_path) as runtime:
         assert runtime.state_hash() == recovered
     assert holders(tmp_path, '"abandoned"')
+
+
+def test_a_stored_chat_replays_without_its_server(protocol: str, tmp_path: Path) -> None:
+    store = tmp_path / "store"
+    with talking(protocol, [use("store", {"message": RIM}), say("Kept.")], store) as (runtime, _):
+        subprocess.run(command(store, "chat", "Keep it"), check=True)
+        expected = runtime.state_hash()
+    subprocess.run(command(tmp_path / "copy", "replay", str(store)), check=True)
+    with Runtime.open(tmp_path / "copy") as copy:
+        assert (copy.state_hash(), len(copy.query("rim light"))) == (expected, 1)

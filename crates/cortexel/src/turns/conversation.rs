@@ -171,6 +171,11 @@ impl Conversations {
         });
     }
 
+    /// Whether what the running turn holds has been cleared or forgotten.
+    pub(super) fn is_cleared(&self, session: &str) -> bool {
+        self.with(session, |it| it.running.as_ref().is_some_and(|running| running.is_cleared))
+    }
+
     pub(super) fn add_notices(&self, session: &str, notices: impl IntoIterator<Item = String>) {
         self.with(session, |it| {
             it.notices.extend(notices);

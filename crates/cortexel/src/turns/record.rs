@@ -1,11 +1,11 @@
 //! What a turn tells the world.
 
 use bevy_ecs::world::World;
-use cortexel_agent::{EndTurn, TurnEnd, TurnOpen, TurnStatus};
+use cortexel_agent::{Action, EndTurn, Ended, Ending, TurnEnd, TurnOpen, TurnStatus};
 use cortexel_cognition::{
     Exchange, ExchangeKind, Prompt, Routing, State, Stream, Wording, recent_prompts,
 };
-use cortexel_core::{Envelope, Id, Tokens};
+use cortexel_core::{Envelope, Id, ModelCall, Time, Tokens};
 
 use crate::{
     Result, Runtime, acting::Requester, observe::next_observation, operations::advice, person,
@@ -69,13 +69,9 @@ pub(super) fn model_call_id(turn: Id, iteration: u32) -> Id {
 }
 
 /// The end of a turn as far as the world saw it.
-fn abandoned(world: &World, turn: Id, time: cortexel_core::Time) -> TurnEnd {
-    use cortexel_agent::{Action, Ended, Ending};
-
+fn abandoned(world: &World, turn: Id, time: Time) -> TurnEnd {
     let (mut iterations, mut tokens) = (0, Tokens::default());
-    while let Some(call) =
-        model_call_id(turn, iterations + 1).get::<cortexel_core::ModelCall>(world)
-    {
+    while let Some(call) = model_call_id(turn, iterations + 1).get::<ModelCall>(world) {
         iterations += 1;
         tokens += call.tokens;
     }

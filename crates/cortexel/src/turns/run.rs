@@ -2,14 +2,16 @@
 
 use std::{
     panic::{self, AssertUnwindSafe},
+    sync::Arc,
     time::Duration,
 };
 
+use bevy_ecs::world::World;
 use cortexel_agent::{
     EndTurn, StartTurn, TurnEnd, TurnOpen, TurnPrompt, TurnReply, TurnSettings, TurnStatus,
 };
 use cortexel_cognition::{ExchangeKind, Routing};
-use cortexel_core::{Envelope, RecordInterrupt, RecordModelCall, Tokens};
+use cortexel_core::{Envelope, Erased, RecordInterrupt, RecordModelCall, Tokens};
 use cortexel_llm::{
     self as llm, Block, Client, Event, Message, Reply, Request, Role, StopReason, System, ToolSpec,
 };
@@ -26,7 +28,7 @@ use super::{
 };
 use crate::{
     Error, Result, Runtime,
-    acting::{Requester, ToolFailure},
+    acting::{Requester, Tool, ToolFailure},
     delegates::{Chosen, Prices},
     inspection::WeakRuntime,
     operations::{Caller, for_a_prompt},
@@ -220,7 +222,7 @@ impl Run<'_> {
         if is_forgotten {
             return Err(Stop::CANCELLED);
         }
-        let spec = |it: std::sync::Arc<crate::acting::Tool>| ToolSpec {
+        let spec = |it: Arc<Tool>| ToolSpec {
             name: it.name.clone(),
             description: it.description.clone(),
             schema: it.input_schema.clone().into(),
@@ -244,8 +246,8 @@ impl Run<'_> {
         })
     }
 
-    fn is_erased(&self, world: &bevy_ecs::world::World) -> bool {
-        self.said.turn.get::<cortexel_core::Erased>(world).is_some()
+    fn is_erased(&self, world: &World) -> bool {
+        self.said.turn.get::<Erased>(world).is_some()
     }
 
     fn ask(&mut self, client: &Client, request: &Request) -> Result<Reply, Stop> {
@@ -366,7 +368,7 @@ impl Run<'_> {
                 messages.push(Message::assistant(vec![note]));
             }
             self.conversations.keep(session, self.said);
-        } else {
+        } else if !self.conversations.is_cleared(session) {
             // A prompt that got no answer is left out, or asking again would say it twice.
             let newer = self.conversations.take_notices(session);
             self.conversations.add_notices(session, self.notices.into_iter().chain(newer));
