@@ -72,12 +72,18 @@ impl Conversations {
 
     fn notify(&self, py: Python, notice: &str, asker: &str) -> Result<()> {
         let session = chat(asker)?.requester.session;
-        self.0.get().call(py, |runtime| Ok(runtime.notify(&session, notice)))
+        self.0.get().call(py, |runtime| {
+            runtime.notify(&session, notice);
+            Ok(())
+        })
     }
 
     fn clear(&self, py: Python, asker: &str) -> Result<()> {
         let session = chat(asker)?.requester.session;
-        self.0.get().call(py, |runtime| Ok(runtime.clear_conversation(&session)))
+        self.0.get().call(py, |runtime| {
+            runtime.clear_conversation(&session);
+            Ok(())
+        })
     }
 }
 
