@@ -46,5 +46,8 @@ pub fn parse_setting(text: &str) -> Result<(String, Value)> {
     let (key, value) = text.split_once('=').ok_or_else(|| {
         Error::Invalid(format!("expected KEY=VALUE, such as memory.on_prune=delete, not {text:?}"))
     })?;
-    Ok((key.trim().to_owned(), parse_value(value)))
+    // These are someone else's names, in which letter case counts.
+    let is_a_name = ["model.name", "model.key_variable"].contains(&key.trim());
+    let name = || value.trim().trim_matches('"').into();
+    Ok((key.trim().to_owned(), if is_a_name { name() } else { parse_value(value) }))
 }

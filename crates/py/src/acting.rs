@@ -11,6 +11,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
+    callback::with_python,
     error::{Failure, Result, from_json, raised, to_json},
     runtime::{Runtime, id},
 };
@@ -68,7 +69,7 @@ fn invoke<T: DeserializeOwned, A: for<'py> PyCallArgs<'py>>(
     function: &Py<PyAny>,
     arguments: A,
 ) -> std::result::Result<T, ToolFailure> {
-    let text = Python::try_attach(|py| {
+    let text = with_python(|py| {
         function
             .call1(py, arguments)
             .and_then(|it| it.extract::<String>(py))
@@ -220,8 +221,14 @@ impl Desk {
 
     fn revoke(&self, py: Python, token: Option<&str>, session: Option<&str>) -> Result<()> {
         self.0.get().call(py, |runtime| match (token, session) {
-            (Some(token), None) => Ok(_ = runtime.revoke(token)),
-            (None, Some(session)) => Ok(runtime.revoke_session(session)),
+            (Some(token), None) => {
+                runtime.revoke(token);
+                Ok(())
+            }
+            (None, Some(session)) => {
+                runtime.revoke_session(session);
+                Ok(())
+            }
             _ => Err(Failure::Argument("give a token or a session".into())),
         })
     }

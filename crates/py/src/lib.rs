@@ -3,10 +3,12 @@
 
 mod acting;
 mod audit;
+mod callback;
 mod delegates;
 mod error;
 mod forecast;
 mod handle;
+mod houdini;
 mod mcp;
 mod memory;
 mod runtime;
@@ -33,6 +35,7 @@ mod _native {
         forecast::{
             evaluate_forecast, export_forecast, forecast_warning, install_forecast, train_forecast,
         },
+        houdini::Bridge,
         main,
         mcp::Mcp,
         memory::{Hit, Memory},

@@ -27,8 +27,7 @@ impl Destination {
         let given = Some(model.base_url.trim_end_matches('/')).filter(|it| !it.is_empty());
         let address = given.unwrap_or(protocol.default_base_url()).to_owned();
         let mut to = Self { protocol, address, variable: None, is_key_optional: false };
-        // The command line reads a setting that is one word in lower case.
-        match model.key_variable.to_ascii_uppercase().as_str() {
+        match model.key_variable.as_str() {
             "" if to.is_the_provider() || to.is_this_machine() => {
                 to.variable = Some(protocol.key_variable().to_owned());
                 to.is_key_optional = protocol == Protocol::OpenAi && to.is_this_machine();

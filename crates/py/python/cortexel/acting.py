@@ -12,6 +12,7 @@ from typing import Any, TypedDict
 
 from cortexel import _convert, _native, _waiting
 from cortexel._convert import Path, to_json
+from cortexel._native import Desk
 from cortexel.errors import InvalidCallError, NotDoneError, ToolError, checked
 
 Arguments = dict[str, Any]
@@ -147,7 +148,7 @@ def _guarded(function: Callable[..., Any]) -> Callable[..., str]:
         try:
             extra = {"context": ToolContext(context)} if context and wants_context else {}
             value = function(json.loads(arguments), **extra)
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001
             frames = error.__traceback__ and error.__traceback__.tb_next
             trace = "".join(traceback.format_exception(type(error), error, frames))
             return _raised(type(error).__name__, str(error), trace)
@@ -173,8 +174,8 @@ class Acting:
     _native: _native.Runtime
 
     @property
-    def _desk(self) -> _native.Desk:
-        return _native.Desk(self._native)
+    def _desk(self) -> Desk:
+        return Desk(self._native)
 
     @checked
     def register_tool(

@@ -1,0 +1,5 @@
+//! The cops tools.
+
+use super::Handler;
+
+pub(super) const HANDLERS: &[(&str, Handler)] = &[];

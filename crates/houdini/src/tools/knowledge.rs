@@ -1,0 +1,5 @@
+//! The knowledge tools.
+
+use super::Handler;
+
+pub(super) const HANDLERS: &[(&str, Handler)] = &[];

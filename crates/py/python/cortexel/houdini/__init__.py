@@ -1,0 +1,1 @@
+"""Cortexel inside Houdini."""

@@ -1,0 +1,158 @@
+"""Performs a job: its primitives, with no dialog, and a mutation as one undo step."""
+
+from __future__ import annotations
+
+import json
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import hou
+
+from cortexel.houdini.host.run import PRIMITIVES, Missing, Op, Run, components, parm_of
+
+__all__ = ["Run", "perform", "to_json"]
+
+_MODAL = (
+    "displayMessage",
+    "displayConfirmation",
+    "displayCustomConfirmation",
+    "displayFileDependencyDialog",
+    "selectFromList",
+    "selectFromTree",
+    "selectFile",
+    "selectNode",
+    "readInput",
+    "readMultiInput",
+)
+
+
+class _NotKept(Exception):
+    """A batch let go of the main thread without saying that its edits stand."""
+
+
+def perform(job: Op, held: Run | None, hold: Callable[[Run], None]) -> dict[str, Any]:
+    """Run a job. `held` is the run of the batch that it is a step of, and `hold` serves a batch."""
+    run, results = Run(), list[Any]()
+    if held:
+        run.reversals, held.is_kept = held.reversals, bool(job.get("keep"))
+
+    def work() -> None:
+        for op in job.get("ops", ()):
+            results.append(PRIMITIVES[op["op"]](run, op))
+        if job.get("holds"):
+            hold(run)
+            if not run.is_kept:
+                raise _NotKept("the batch was stopped")
+
+    reply: dict[str, Any] = {"results": results}
+    with _no_dialogs():
+        try:
+            if job.get("mutates"):
+                _mutate(job, run, work, reply)
+            else:
+                work()
+        except (Exception, SystemExit) as error:  # noqa: BLE001
+            reply["error"] = _described(error)
+    return reply
+
+
+def _mutate(job: Op, run: Run, work: Callable[[], None], reply: dict[str, Any]) -> None:
+    label, has_history = job["label"], hou.undos.areEnabled()
+    reply["thread"] = threading.current_thread() is threading.main_thread()
+    reply["before"] = _snapshot(job["watch"])
+    try:
+        if label:
+            with hou.undos.group(label):
+                work()
+        else:
+            work()
+    except BaseException:
+        if label:
+            reply["rolled_back"] = False
+            reply["rolled_back"] = _roll_back(label, run)
+        raise
+    finally:
+        reply["after"] = _snapshot(job["watch"])
+    if label and has_history and _is_next_to_undo(label):
+        reply["undo"] = True
+    elif label and has_history and hou.isUIAvailable() and reply["before"] != reply["after"]:
+        reply["undo"] = False
+
+
+def _is_next_to_undo(label: str) -> bool:
+    return label in hou.undos.undoLabels()[:1]
+
+
+def _roll_back(label: str, run: Run) -> bool:
+    """A group that changed nothing leaves no step, and undoing then would take the artist's."""
+    if _is_next_to_undo(label):
+        hou.undos.performUndo()
+        return True
+    with hou.undos.disabler():
+        for reverse in filter(None, reversed(run.reversals)):
+            reverse()
+    return None not in run.reversals
+
+
+def _snapshot(watched: dict[str, list[str]]) -> dict[str, Any]:
+    """What a job may change of these nodes. Nothing is evaluated that would cook."""
+
+    def state(node: hou.OpNode, names: list[str]) -> list[Any]:
+        found = filter(None, (parm_of(node, name) for name in names))
+        return [
+            [child.name() for child in node.children()],
+            [source.path() if source else None for source in node.inputs()],
+            [
+                [it.rawValue(), [(key.frame(), key.asCode()) for key in it.keyframes()]]
+                for parm in found
+                for it in components(parm)
+            ],
+        ]
+
+    nodes = {path: hou.node(path) for path in watched}
+    return {
+        path: state(node, watched[path]) if isinstance(node, hou.OpNode) else None
+        for path, node in nodes.items()
+    }
+
+
+@contextmanager
+def _no_dialogs() -> Iterator[None]:
+    """A modal dialog would hold the main thread until someone clicked, so it raises instead."""
+
+    def refuse(*_: object, **__: object) -> None:
+        raise RuntimeError("a tool cannot open a dialog")
+
+    names = [it for it in _MODAL if hasattr(hou.ui, it)] if hou.isUIAvailable() else []
+    own = {name: vars(hou.ui)[name] for name in names if name in vars(hou.ui)}
+    for name in names:
+        setattr(hou.ui, name, refuse)
+    try:
+        yield
+    finally:
+        for name in names:
+            if name in own:
+                setattr(hou.ui, name, own[name])
+            else:
+                delattr(hou.ui, name)
+
+
+def _described(error: BaseException) -> dict[str, Any]:
+    if isinstance(error, Missing):
+        return error.fields
+    message = error.instanceMessage() if isinstance(error, hou.Error) else str(error)
+    # Our own frames tell a model nothing; those of the code that it gave us do.
+    frames = [it for it in traceback.extract_tb(error.__traceback__) if it.filename[:1] == "<"]
+    trace = "".join(traceback.format_list(frames))
+    return {"type": type(error).__name__, "message": message, "traceback": trace}
+
+
+def to_json(reply: dict[str, Any]) -> str:
+    """A reply as JSON. What that cannot hold, such as NaN or a `hou` object, goes as its text."""
+    try:
+        return json.dumps(reply, default=str, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(reply, default=str), parse_constant=str))

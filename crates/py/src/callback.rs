@@ -1,0 +1,28 @@
+//! Calls Python from a thread of ours.
+
+use std::{mem, thread};
+
+use pyo3::prelude::*;
+
+/// Before 3.14, an interpreter that is shutting down ends each thread that asks for the GIL by
+/// unwinding it, and giving the GIL back on the way out aborts the process. Later versions leave
+/// such a thread hanging, as this does.
+struct HangIfEnded;
+
+impl Drop for HangIfEnded {
+    fn drop(&mut self) {
+        while !thread::panicking() {
+            thread::park();
+        }
+    }
+}
+
+/// Runs `call` with the GIL, unless Python is shutting down.
+pub fn with_python<T>(call: impl FnOnce(Python) -> T) -> Option<T> {
+    Python::try_attach(|py| {
+        let guard = HangIfEnded;
+        let result = call(py);
+        mem::forget(guard);
+        result
+    })
+}

@@ -1,0 +1,3 @@
+"""Digital assets."""
+
+__all__ = []
