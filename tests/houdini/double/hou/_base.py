@@ -42,7 +42,9 @@ class PermissionError(Error):
 
 
 nodeFlag = enum.Enum("nodeFlag", "Display Render Bypass")
-parmTemplateType = enum.Enum("parmTemplateType", "Int Float String Toggle Menu Button Folder")
+parmTemplateType = enum.Enum(
+    "parmTemplateType", "Int Float String Toggle Menu Button Folder Data FolderSet Label Separator"
+)
 hipFileEventType = enum.Enum(
     "hipFileEventType",
     "BeforeClear AfterClear BeforeLoad AfterLoad BeforeMerge AfterMerge BeforeSave AfterSave",

@@ -162,6 +162,9 @@ class Node:
     def outputs(self):
         return tuple(wire._target for wire in self.outputConnections())
 
+    def isFlagReadable(self, flag):
+        return self._type.category().name() not in ("Director", "Manager")
+
     def isGenericFlagSet(self, flag):
         return flag in self._flags
 
@@ -233,6 +236,10 @@ class OpNode(Node):
 
     def evalParm(self, name):
         return self.parm(name).eval()
+
+    def cook(self, force=False, frame_range=()):
+        if self.errors():
+            raise OperationFailed("Error while cooking.")
 
     def isLockedHDA(self):
         return self._locked

@@ -145,6 +145,17 @@ class Parm:
     def rawValue(self):
         return self._value if isinstance(self._value, str) else self.evalAsString()
 
+    def setExpression(self, expression):
+        """The double does not evaluate it."""
+        key = Keyframe(self.eval())
+        key._expression = expression
+        undos._assign("Parameter Change", self, "_keys", (key,))
+
+    def expression(self):
+        if len(self._keys) != 1:
+            raise OperationFailed("The parameter must have exactly one keyframe.")
+        return getattr(self._keys[0], "_expression", "bezier()")
+
     def unexpandedString(self):
         if self._keys or not isinstance(self._value, str):
             raise OperationFailed("Only string parms without keyframes have an unexpanded string.")

@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import hou
 
-from cortexel.houdini.host.run import Op, Run, missing_parm, parm_of, primitive, type_among
+from cortexel.houdini.host.run import (
+    Op,
+    Run,
+    components,
+    missing_parm,
+    parm_of,
+    primitive,
+    type_among,
+)
+
+FLAGS = {
+    "display": hou.nodeFlag.Display,
+    "render": hou.nodeFlag.Render,
+    "bypass": hou.nodeFlag.Bypass,
+}
+_MOST_NODES = 500
 
 
 @primitive
@@ -36,3 +53,115 @@ def look_up(run: Run, op: Op) -> None:
     category: hou.NodeTypeCategory | None = node.childTypeCategory()
     for names in op.get("types", ()):
         category = type_among(category, names).childTypeCategory()
+
+
+@primitive
+def describe(run: Run, op: Op) -> dict[str, Any]:
+    """`node`: its path, name, type, category, holds, inputs, outputs, flags, errors and so on.
+
+    `cook` cooks it first, and a failure is then among its `errors`. `user_data` lists keys to read.
+    `parms` is "changed", "all" or a list of names; one that the node lacks is an error, unless
+    `optional` or `depth` is given. Each has a `value`, and may have `raw`, `expression`, `keys`,
+    `token` and `is_code`. `depth` nests `children`, the shallowest `limit` (500) nodes of them, and
+    stays out of locked assets below `node`. A node with fewer than its `child_count` was cut.
+    """
+    node = run.node(op["node"])
+    failure = cook(node) if op.get("cook") else None
+    top = _described(node, op)
+    if failure and not top["errors"]:
+        top["errors"] = [failure]
+    room, waiting = op.get("limit", _MOST_NODES), deque([(node, top, op.get("depth", 0))])
+    while waiting:
+        parent, fields, depth = waiting.popleft()
+        if depth > 0 and fields["child_count"] and (parent is node or not fields["is_locked"]):
+            children = [it for it in parent.children()[:room] if isinstance(it, hou.OpNode)]
+            room -= len(children)
+            fields["children"] = [_described(it, op) for it in children]
+            pairs = zip(children, fields["children"], strict=True)
+            waiting.extend((child, its, depth - 1) for child, its in pairs)
+    return top
+
+
+def cook(node: hou.OpNode) -> str | None:
+    """Cook a node, and say why if that fails."""
+    try:
+        node.cook()
+    except hou.OperationFailed as error:
+        return error.instanceMessage()
+    return None
+
+
+def _described(node: hou.OpNode, op: Op) -> dict[str, Any]:
+    holds = node.childTypeCategory()
+    readable = {name: it for name, it in FLAGS.items() if node.isFlagReadable(it)}
+    fields: dict[str, Any] = {
+        "path": node.path(),
+        "name": node.name(),
+        "type": node.type().name(),
+        "category": node.type().category().name(),
+        "holds": holds.name() if holds else None,
+        "child_count": len(node.children()),
+        "is_locked": node.isLockedHDA(),
+        "inputs": [it.path() if it else None for it in node.inputs()],
+        "outputs": [it.path() for it in node.outputs()],
+        "flags": {name: node.isGenericFlagSet(it) for name, it in readable.items()},
+        "errors": list(node.errors()),
+        "warnings": list(node.warnings()),
+        "comment": node.comment(),
+    }
+    if "user_data" in op:
+        fields["user_data"] = {key: node.userData(key) for key in op["user_data"]}
+    if op.get("parms", "none") != "none":
+        fields["parms"] = {name: parm_fields(it) for name, it in _chosen_parms(node, op).items()}
+    return fields
+
+
+def _chosen_parms(node: hou.OpNode, op: Op) -> dict[str, hou.Parm | hou.ParmTuple]:
+    wanted, kinds = op["parms"], hou.parmTemplateType
+    if isinstance(wanted, list):
+        found = {name: parm for name in wanted if (parm := parm_of(node, name))}
+        absent = [name for name in wanted if name not in found]
+        if absent and not (op.get("optional") or op.get("depth")):
+            raise missing_parm(node, absent[0])
+        return found
+    valueless = (kinds.Button, kinds.Data, kinds.FolderSet, kinds.Label, kinds.Separator)
+    return {
+        hou.text.decodeParm(it.name()) if it.name().startswith("xn__") else it.name(): it
+        for it in node.parmTuples()
+        if (wanted == "all" or not it.isAtDefault()) and it.parmTemplate().type() not in valueless
+    }
+
+
+def parm_fields(parm: hou.Parm | hou.ParmTuple) -> dict[str, Any]:
+    """What a parameter holds. For a tuple, each field is a list with an item for each part."""
+    parts = [_part_fields(it) for it in components(parm)]
+    names = {name for part in parts for name in part}
+    fields = parts[0] if len(parts) == 1 else {it: [p.get(it) for p in parts] for it in names}
+    template = parm.parmTemplate()
+    is_code = {"is_code": True} if "editorlang" in template.tags() else {}
+    return {"label": template.label(), **fields, **is_code}
+
+
+def _part_fields(parm: hou.Parm) -> dict[str, Any]:
+    fields: dict[str, Any] = {"value": None}
+    kind = parm.parmTemplate().type()
+    # A broken expression is among the node's errors, and must not hide the other parameters.
+    with suppress(hou.Error, TypeError):
+        fields["value"] = parm.eval()
+        if kind == hou.parmTemplateType.Menu:
+            fields["token"] = parm.evalAsString()
+    if keys := parm.keyframes():
+        fields["keys"] = [it.frame() for it in keys]
+        with suppress(hou.OperationFailed):
+            fields["expression"] = parm.expression()
+    elif kind == hou.parmTemplateType.String:
+        fields["raw"] = parm.unexpandedString()
+    return fields
+
+
+@primitive
+def expand(run: Run, op: Op) -> list[str]:
+    """`text` with its variables expanded, at each of `frames` or else at the present one."""
+    if "`" in op["text"]:
+        raise PermissionError("Houdini would run the text between backticks; leave them out")
+    return [hou.text.expandStringAtFrame(op["text"], it) for it in op.get("frames", [hou.frame()])]
