@@ -1,1 +1,114 @@
-"""Primitives for lops."""
+"""Primitives for Solaris: reading a stage, putting a node into a chain, and proving that it cooks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import hou
+
+from cortexel.houdini.host import prims
+from cortexel.houdini.host.edits import connect, flag
+from cortexel.houdini.host.run import Op, Run, primitive
+
+
+class CompositionError(Exception):
+    """A LOP does not cook, or its stage lacks what an edit was to put there."""
+
+
+@primitive
+def stage(run: Run, op: Op) -> dict[str, Any]:
+    """Read the stage of `node`: a LOP, or a network (/stage), which stands for its display node.
+
+    With `locate`, give only that `node` (null in an empty network), its `network`, and the nodes
+    from there down that are `broken`. Otherwise `prims.read` says what may be asked; a Houdini prim
+    `pattern` may stand for its `paths`.
+    """
+    named = run.node(op.get("node", "/stage"))
+    node, network = _lop(named), named.parent() if isinstance(named, hou.LopNode) else named
+    found = {"node": node and node.path(), "network": network and network.path()}
+    if op.get("locate"):
+        below = _from(node) if node else ()
+        return {**found, "broken": [it.path() for it in below if it.stage() is None]}
+    if node is None:
+        raise LookupError(f"{named.path()} has no display node, so there is no stage yet")
+    composed = _cooked(node)
+    if "pattern" in op:
+        op = {**op, "paths": _matching(node, op["pattern"])}
+    return {**found, **prims.read(composed, op, hou.frame())}
+
+
+@primitive
+def splice(run: Run, op: Op) -> None:
+    """Make what `source` fed take `node` instead, and hand on its display flag."""
+    source, node = run.node(op["source"]), run.node(op["node"])
+    own = {it.path() for it in run.made.values()}
+    wires = [
+        (it.outputNode(), it.inputIndex(), it.outputIndex()) for it in source.outputConnections()
+    ]
+    for target, index, output in wires:
+        if target and output == 0 and target.path() not in own:
+            connect(run, {"source": node.path(), "target": target.path(), "input": index})
+    if source.isGenericFlagSet(hou.nodeFlag.Display):
+        flag(run, {"node": node.path(), "display": True})
+
+
+@primitive
+def composes(run: Run, op: Op) -> dict[str, Any]:
+    """Raise unless `node` cooks, and all below it but the `broken`.
+
+    Each of `expect` is a `path` or a `pattern`, with fields that `stage` must give for its prims.
+    """
+    node = run.node_of(op["node"], hou.LopNode, "LOP")
+    for below in _from(node):
+        if below.path() not in op.get("broken", ()):
+            _cooked(below)
+    composed, confirmed = _cooked(node), 0
+    for wanted in op.get("expect", ()):
+        fields = {name: it for name, it in wanted.items() if name not in ("path", "pattern")}
+        paths = [wanted["path"]] if "path" in wanted else _matching(node, wanted["pattern"])
+        if not paths:
+            raise CompositionError(f"no prim matches {wanted['pattern']}")
+        for path in paths[: prims.MOST_PRIMS]:
+            if fault := prims.fault(composed, path, fields):
+                raise CompositionError(fault)
+            confirmed += 1
+    return {"composes": True, "node": node.path(), "confirmed_prims": confirmed}
+
+
+def _lop(named: hou.OpNode) -> hou.LopNode | None:
+    if isinstance(named, hou.LopNode):
+        return named
+    holds = named.childTypeCategory()
+    if holds is None or holds.name() != "Lop":
+        raise TypeError(f"{named.path()} is neither a LOP nor a network of them, such as /stage")
+    lops = (it for it in named.children() if isinstance(it, hou.LopNode))
+    return next((it for it in lops if it.isGenericFlagSet(hou.nodeFlag.Display)), None)
+
+
+def _from(node: hou.LopNode) -> Iterator[hou.LopNode]:
+    """A node and the LOPs below it. A ROP among them is no LOP, so none is run."""
+    waiting, seen = [node], {node.path()}
+    for reached in waiting:
+        yield reached
+        for below in reached.outputs():
+            if isinstance(below, hou.LopNode) and below.path() not in seen:
+                seen.add(below.path())
+                waiting.append(below)
+
+
+def _cooked(node: hou.LopNode) -> Any:
+    composed = node.stage()
+    if composed is not None and not node.errors():
+        return composed
+    # Those below a fault only say that their input failed.
+    cause: hou.OpNode = node
+    while above := [it for it in cause.inputs() if isinstance(it, hou.OpNode) and it.errors()]:
+        cause = above[0]
+    raise CompositionError(f"{cause.path()} does not cook: {' '.join(cause.errors())[-1000:]}")
+
+
+def _matching(node: hou.LopNode, pattern: str) -> list[Any]:
+    rule = hou.LopSelectionRule()
+    rule.setPathPattern(pattern)
+    return list(rule.expandedPaths(node))
