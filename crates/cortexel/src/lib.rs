@@ -52,6 +52,7 @@ mod replay;
 pub mod report;
 mod runtime;
 mod scene;
+mod secrets;
 mod stage;
 mod store;
 pub mod sweep;

@@ -2,7 +2,7 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use cortexel::acting::{Gate, Tool, ToolFailure};
+use cortexel::acting::{Gate, Step, Tool, ToolFailure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -82,6 +82,23 @@ pub fn all() -> &'static [Definition] {
     &ALL
 }
 
+/// The call for which a WebSocket command stands. A tool's own name serves as a command too.
+pub fn from_the_wire(command: &str, mut arguments: Value) -> Step {
+    let Some(tool) = all().iter().find(|it| it.wire.as_deref() == Some(command)) else {
+        return Step { tool: command.to_owned(), arguments };
+    };
+    // Two arguments have other names there.
+    for (ours, theirs) in [("code*", "content"), ("root_path*", "node")] {
+        if let Some(fields) =
+            arguments.as_object_mut().filter(|_| tool.arguments.contains_key(ours))
+            && let Some(value) = fields.remove(theirs)
+        {
+            fields.insert(ours.trim_end_matches('*').to_owned(), value);
+        }
+    }
+    Step { tool: tool.name.clone(), arguments }
+}
+
 impl Definition {
     /// The JSON Schema of its arguments.
     pub fn schema(&self) -> Value {
@@ -106,19 +123,6 @@ impl Definition {
             }
         }
         arguments
-    }
-
-    /// The arguments for which a WebSocket payload stands. Two have other names there.
-    pub fn arguments_from_the_wire(&self, mut payload: Value) -> Value {
-        for (ours, theirs) in [("code*", "content"), ("root_path*", "node")] {
-            if let Some(fields) =
-                payload.as_object_mut().filter(|_| self.arguments.contains_key(ours))
-                && let Some(value) = fields.remove(theirs)
-            {
-                fields.insert(ours.trim_end_matches('*').to_owned(), value);
-            }
-        }
-        payload
     }
 
     /// This tool, performed by `handler`.

@@ -10,7 +10,7 @@ use axum::{
     response::{Html, IntoResponse, Response},
     routing::get,
 };
-use cortexel_loopback::{Background, Denial, Listener, Rules};
+use cortexel_loopback::{Background, Denial, Listener, Rules, TokenPlace};
 use serde_json::{Value, json};
 
 use crate::{Ask, Error, Inspector, Result, page};
@@ -48,8 +48,12 @@ impl Server {
             .route("/metrics", get(metrics))
             .layer(middleware::map_response(async |response| kept_private(response)))
             .with_state(Arc::new(inspector));
-        let rules =
-            Rules { thread: "cortexel-inspect", workers: WORKERS, token_in_query: true, refuse };
+        let rules = Rules {
+            thread: "cortexel-inspect",
+            workers: WORKERS,
+            token: TokenPlace::HeaderOrQuery,
+            refuse,
+        };
         Ok(Self { url, _running: listener.serve(routes, rules)? })
     }
 }

@@ -7,6 +7,17 @@ use axum::{
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
+/// Where a client gives the token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenPlace {
+    /// As a bearer token.
+    Header,
+    /// That, or as `?token=`, for a browser's address bar.
+    HeaderOrQuery,
+    /// In the protocol that the request opens, whose server must check it.
+    Protocol,
+}
+
 /// Why a request is not let in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Denial {
@@ -29,7 +40,7 @@ impl Denial {
 pub(crate) struct Guard {
     pub port: u16,
     pub token: String,
-    pub token_in_query: bool,
+    pub place: TokenPlace,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +53,7 @@ impl Guard {
         if !self.is_from_here(request.headers()) {
             return Some(Denial::Foreign);
         }
-        (!self.has_token(request)).then_some(Denial::Token)
+        (self.place != TokenPlace::Protocol && !self.has_token(request)).then_some(Denial::Token)
     }
 
     /// Another name for this address is how a foreign page would get round the browser's rules.
@@ -60,8 +71,9 @@ impl Guard {
         let bearer = header.and_then(|it| it.to_str().ok()?.split_once(' '));
         let bearer =
             bearer.filter(|it| it.0.eq_ignore_ascii_case("bearer")).map(|it| it.1.as_bytes());
-        let query =
-            Query::<Token>::try_from_uri(request.uri()).ok().filter(|_| self.token_in_query);
+        let query = Query::<Token>::try_from_uri(request.uri())
+            .ok()
+            .filter(|_| self.place == TokenPlace::HeaderOrQuery);
         let mut given = bearer.into_iter().chain(query.as_ref().map(|it| it.token.as_bytes()));
         given.any(|token| token.ct_eq(self.token.as_bytes()).into())
     }

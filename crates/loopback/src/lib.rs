@@ -18,7 +18,10 @@ use axum::{
 };
 
 use self::guard::Guard;
-pub use self::{background::Background, guard::Denial};
+pub use self::{
+    background::Background,
+    guard::{Denial, TokenPlace},
+};
 
 /// 128 random bits, in hex.
 pub fn random_name() -> io::Result<String> {
@@ -33,8 +36,8 @@ pub struct Rules {
     pub thread: &'static str,
     /// How many blocking jobs may run at once; the rest wait their turn.
     pub workers: usize,
-    /// Whether `?token=` serves as well as a bearer token, for a browser's address bar.
-    pub token_in_query: bool,
+    /// Where a client gives the token.
+    pub token: TokenPlace,
     /// The answer to a request that is not let in.
     pub refuse: fn(Denial) -> Response,
 }
@@ -67,7 +70,7 @@ impl Listener {
     /// Serves `routes` to the requests that have the token, and no foreign `Host` or `Origin`.
     pub fn serve(self, routes: Router, rules: Rules) -> io::Result<Background> {
         let Self { socket, port, token } = self;
-        let guard = Arc::new(Guard { port, token, token_in_query: rules.token_in_query });
+        let guard = Arc::new(Guard { port, token, place: rules.token });
         let routes = routes.layer(middleware::from_fn(move |request: Request, next: Next| {
             let denial = guard.denial(&request);
             async move {

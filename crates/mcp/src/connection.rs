@@ -74,15 +74,6 @@ fn agent_name(client: &str) -> String {
     format!("{PREFIX}{:.MOST_NAME_CHARS$}", if name.is_empty() { "client" } else { &name })
 }
 
-/// `status` names the sessions in which the person works, and a connection is not one.
-fn without_connections(mut status: Value) -> Value {
-    if let Some(names) = status["active_sessions"].as_array_mut() {
-        names.retain(|it| !it.as_str().is_some_and(|name| name.starts_with(PREFIX)));
-        status["count"] = names.len().into();
-    }
-    status
-}
-
 fn describe(call: &Call, progress: Progress) -> String {
     match progress {
         Progress::AwaitingApproval => {
@@ -215,7 +206,6 @@ impl ServerHandler for Connection {
         let result = match submitted.await.map_err(|error| broken(&error))? {
             Err(error) => Err(error),
             Ok(call) => match self.follow(&call.0, &context).await {
-                Some(result) if call.0.tool() == "status" => result.map(without_connections),
                 Some(result) => result,
                 None => {
                     let _ = spawn_blocking(move || drop(call)).await;

@@ -11,7 +11,7 @@ use axum::{
     routing::get,
 };
 use cortexel::acting::MOST_ARGUMENT_BYTES;
-use cortexel_loopback::{Background, Denial, Listener, Rules};
+use cortexel_loopback::{Background, Denial, Listener, Rules, TokenPlace};
 use http_body_util::BodyExt;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
@@ -56,7 +56,7 @@ impl Service {
             .route_service("/mcp", StreamableHttpService::new(connect, sessions, config))
             .layer(middleware::from_fn(notice_hanging_up))
             .route(relay::PATH, get(async move |request| relay::accept(relayed, request)));
-        let rules = Rules { thread: THREAD, workers: WORKERS, token_in_query: false, refuse };
+        let rules = Rules { thread: THREAD, workers: WORKERS, token: TokenPlace::Header, refuse };
         Ok(HttpServer { port, token, advert: None, running: listener.serve(routes, rules)? })
     }
 }

@@ -17,7 +17,7 @@ pub struct Servers {
     stdio: Option<Background>,
 }
 
-fn failure(error: io::Error) -> Failure {
+pub fn failure(error: io::Error) -> Failure {
     match error.kind() {
         io::ErrorKind::InvalidInput => Failure::Argument(error.to_string()),
         _ => Failure::Serving(error),

@@ -100,7 +100,9 @@ impl Runtime {
     pub fn answer(&self, call: Id, verdict: Verdict, reason: Option<&str>) -> Result<()> {
         require_the_person("answer for a call")?;
         let reason = reason.filter(|it| verdict == Verdict::Reject && !it.trim().is_empty());
-        let reason = reason.map(|it| ToolError { excerpt: excerpt(it, EXCERPT_BYTES) });
+        let reason = reason.map(|it| ToolError {
+            excerpt: excerpt(&self.shared.desk.secrets.read().hidden(it), EXCERPT_BYTES),
+        });
         self.act(|acts| {
             if call.get::<Open>(acts.writer.world()).is_some_and(|it| self.is_orphan(call, it)) {
                 return Err(Error::Invalid(format!("the program that made {call} has ended")));

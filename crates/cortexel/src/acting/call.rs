@@ -49,7 +49,12 @@ pub(super) struct State {
 }
 
 impl Pending {
-    pub fn error(&self, ending: Ending, failure: ToolFailure) -> CallError {
+    pub fn error(&self, ending: Ending, mut failure: ToolFailure) -> CallError {
+        if let Some(runtime) = self.runtime.upgrade() {
+            let secrets = runtime.shared.desk.secrets.read();
+            failure.message = secrets.hidden(&failure.message);
+            failure.traceback = secrets.hidden(&failure.traceback);
+        }
         CallError { tool: self.name.clone(), ending, failure: failure.tidied() }
     }
 

@@ -17,11 +17,14 @@ use super::{
     supervisor::Supervisor,
     workers::Workers,
 };
+use crate::secrets::Secrets;
 
 #[derive(Default)]
 pub(crate) struct Desk {
     /// Made on first use, since most runtimes call no tool.
     registry: OnceLock<RwLock<Registry>>,
+    /// The model keys that this runtime has used, to keep out of what a call stores.
+    pub secrets: RwLock<Secrets>,
     pub(super) keyring: Mutex<Keyring>,
     /// The calls that are open. Lock the engine first.
     pub(super) pending: Mutex<HashMap<Id, Arc<Pending>>>,

@@ -20,7 +20,7 @@ use super::{
     person_name,
     supervisor::Supervisor,
 };
-use crate::{Error, Result, Runtime, observe::opening, writer::Writer};
+use crate::{Error, Result, Runtime, observe::opening, secrets::Secrets, writer::Writer};
 
 /// Stands for the name of a tool that does not exist, since that name is a model's words.
 const UNKNOWN_TOOL: &str = "unknown";
@@ -100,7 +100,7 @@ impl Runtime {
             return Ok(read_at_once(draft));
         }
         Supervisor::start(desk, self.downgrade())?;
-        let (target, mut made) = (kept_words(&draft), None);
+        let (target, mut made) = (kept_words(&draft, &desk.secrets.read()), None);
         let recorded = self.act(|acts| {
             let call = self.open_call(acts.writer, draft, parent)?;
             self.put_to_the_gate(acts, made.insert(call), parent, step, target)
@@ -268,14 +268,15 @@ fn read_at_once(draft: Pending) -> Call {
 
 /// What is stored of a call's arguments: all of them if another process may have to show them to
 /// the person, and none of a memory's, which has its own place.
-fn kept_words(call: &Pending) -> Option<ToolTarget> {
+fn kept_words(call: &Pending, secrets: &Secrets) -> Option<ToolTarget> {
     let Assessment { tool, risk, objections, .. } = &call.assessment;
     let may_wait = risk.level() > Gate::Inform && objections.is_empty();
+    let words = || secrets.hidden(&readable(&call.arguments));
     let target = match tool {
         None => call.name.clone(),
-        Some(_) if may_wait => excerpt(&readable(&call.arguments), usize::MAX),
+        Some(_) if may_wait => excerpt(&words(), usize::MAX),
         Some(_) if risk.memory_only => return None,
-        Some(_) => excerpt(&readable(&call.arguments), EXCERPT_BYTES),
+        Some(_) => excerpt(&words(), EXCERPT_BYTES),
     };
     Some(ToolTarget { target, changes: Vec::new() })
 }

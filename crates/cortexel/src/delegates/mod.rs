@@ -72,6 +72,7 @@ impl Runtime {
             )));
         }
         let key = if key.is_some() { key } else { to.key()? };
+        self.shared.desk.secrets.write().add(key.as_ref());
         Ok(Chosen {
             agent: name,
             endpoint: Endpoint { key, ..Endpoint::new(to.protocol, to.address, model.name) },

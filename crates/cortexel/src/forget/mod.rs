@@ -78,12 +78,6 @@ impl Runtime {
         self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?;
         Ok(forgotten)
     }
-
-    /// Takes the words of one entity from the world and the store.
-    pub(crate) fn erase(&self, id: Id) -> Result<()> {
-        self.write(|writer| writer.apply_now(Forget { memories: Vec::new(), traces: vec![id] }))?;
-        self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))
-    }
 }
 
 struct Plan {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use bevy_ecs::world::World;
+use bevy_ecs::{relationship::RelationshipTarget, world::World};
+use cortexel_agent::Action;
 use cortexel_cognition::{
     Burnout, Burst, CognitionSettings, Energy, Expert, Momentum, Outlook, State,
 };
-use cortexel_core::{Session, SessionInfo, Time, Work};
+use cortexel_core::{Session, SessionEvents, SessionInfo, Time, Work};
 use cortexel_memory::Census;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -127,6 +128,11 @@ fn status(runtime: &Runtime, _: &Caller, _: NoArguments) -> Result<Status> {
         if let Some(mut sessions) = world.try_query::<(&crate::Id, &Session, &Work, &SessionInfo)>()
         {
             for (&id, session, work, info) in sessions.iter(world) {
+                // A client's connection is no session in which the person works.
+                let is_a_call = |event| world.get::<Action>(event).is_some();
+                if id.get::<SessionEvents>(world).is_some_and(|it| it.iter().all(is_a_call)) {
+                    continue;
+                }
                 let turn = State::of_stream(world, id).map(|state| state.time);
                 let last = work.last_active.max(turn).unwrap_or(session.started);
                 active_sessions

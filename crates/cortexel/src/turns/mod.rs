@@ -20,7 +20,6 @@ mod conversation;
 mod handle;
 mod record;
 mod run;
-mod secrets;
 mod submit;
 mod tools;
 mod window;

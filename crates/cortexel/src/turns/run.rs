@@ -22,7 +22,6 @@ use super::{
     briefing::{self, element},
     conversation::{Conversations, Said},
     record::model_call_id,
-    secrets::Secrets,
     submit::Job,
     window,
 };
@@ -32,6 +31,7 @@ use crate::{
     delegates::{Chosen, Prices},
     inspection::WeakRuntime,
     operations::{Caller, for_a_prompt},
+    secrets::Secrets,
 };
 
 /// Another process may resume an agent, so a suspended turn has to look.

@@ -122,10 +122,7 @@ impl Run<'_> {
                     }
                 }
             }
-            Err(CallError { failure, .. }) => {
-                if self.secrets.hidden(&failure.message) != failure.message {
-                    runtime.erase(call.id())?;
-                }
+            Err(_) => {
                 let is_rejected = runtime.read(|world| {
                     let refusal = call.id().get::<cortexel_agent::Decision>(world)?.refusal?;
                     let reason = call.id().get::<ToolError>(world).map(|it| it.excerpt.clone());

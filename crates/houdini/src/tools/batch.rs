@@ -18,13 +18,7 @@ pub(super) fn steps(arguments: &Value) -> Result<Vec<Step>, String> {
             .ok_or("each command needs a tool")?;
         let given =
             command.get("arguments").or(command.get("payload")).cloned().unwrap_or(json!({}));
-        let on_the_wire = catalogue::all().iter().find(|it| it.wire.as_deref() == Some(name));
-        Ok(match on_the_wire.filter(|_| command["tool"].is_null()) {
-            Some(tool) => {
-                Step { tool: tool.name.clone(), arguments: tool.arguments_from_the_wire(given) }
-            }
-            None => Step { tool: name.to_owned(), arguments: given },
-        })
+        Ok(catalogue::from_the_wire(name, given))
     };
     arguments["commands"].as_array().into_iter().flatten().map(step).collect()
 }

@@ -6,11 +6,12 @@ use serde_json::Value;
 use crate::inspection::start_of;
 
 #[derive(Default)]
-pub(super) struct Secrets(Vec<Key>);
+pub(crate) struct Secrets(Vec<Key>);
 
 impl Secrets {
     pub fn add(&mut self, key: Option<&Key>) {
-        self.0.extend(key.cloned());
+        let is_new = |new: &&Key| !self.0.iter().any(|it| it == *new);
+        self.0.extend(key.filter(is_new).cloned());
     }
 
     pub fn hidden(&self, text: &str) -> String {
