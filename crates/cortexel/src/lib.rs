@@ -40,6 +40,7 @@ mod memories;
 mod observe;
 pub mod operations;
 mod overlap;
+mod perceive;
 mod play;
 pub mod plot;
 mod plugins;
@@ -69,6 +70,7 @@ pub use cortexel_embed as embed;
 pub use cortexel_forecast as forecast;
 pub use cortexel_llm as llm;
 pub use cortexel_memory as memory;
+pub use cortexel_perception as perception;
 
 pub use builder::Builder;
 pub use clock::ManualClock;
@@ -87,6 +89,7 @@ pub use import::{
 };
 pub use memories::NewMemory;
 pub use observe::{Correction, person};
+pub use perceive::{Percept, redact};
 pub use play::{PlayOptions, Played, Progress, Recalled, Skipped, Timing};
 pub use plugins::CortexelPlugins;
 pub use preset::parse_setting;

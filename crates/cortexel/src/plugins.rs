@@ -6,6 +6,7 @@ use cortexel_cognition::CognitionPlugin;
 use cortexel_core::{CorePlugin, SettingsApp};
 use cortexel_forecast::ForecastPlugin;
 use cortexel_memory::MemoryPlugin;
+use cortexel_perception::HoudiniPlugin;
 
 use crate::Embedder;
 
@@ -21,6 +22,7 @@ impl PluginGroup for CortexelPlugins {
             .add(CognitionPlugin)
             .add(ForecastPlugin)
             .add(AgentPlugin)
+            .add(HoudiniPlugin)
             .add(embedder_setting)
     }
 }

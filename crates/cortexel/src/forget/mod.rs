@@ -11,6 +11,7 @@ use cortexel_core::{
     ToolTarget,
 };
 use cortexel_memory::{Forget, Record, in_deposit_order};
+use cortexel_perception::{CookNotes, HipPath};
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -168,6 +169,8 @@ fn with_its_events(world: &World, session: Entity) -> Vec<Entity> {
             || event.contains::<Turn>()
             || event.contains::<ToolTarget>()
             || event.contains::<ToolError>()
+            || event.contains::<CookNotes>()
+            || event.contains::<HipPath>()
         {
             found.push(event.id());
         }

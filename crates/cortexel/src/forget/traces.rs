@@ -5,6 +5,7 @@ use cortexel_agent::{Turn, TurnEnd, TurnPrompt, TurnReply};
 use cortexel_cognition::{Observation, Prompt};
 use cortexel_core::{AgentInfo, Id, InSession, SessionInfo, ToolError, ToolTarget};
 use cortexel_memory::{Deposited, Record};
+use cortexel_perception::{CookNotes, HipPath};
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -81,6 +82,8 @@ impl<'a> Search<'a> {
             those(world, |_, it: &ToolTarget| quotes(&it.target) || it.changes.iter().any(quotes)),
             those(world, |_, it: &ToolError| quotes(&it.excerpt)),
             those(world, |_, it: &AgentInfo| quotes(&it.name)),
+            those(world, |_, it: &CookNotes| quotes(&it.node) || it.logs.iter().any(quotes)),
+            those(world, |_, it: &HipPath| quotes(&it.path)),
         ]
         .concat()
     }

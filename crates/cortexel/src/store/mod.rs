@@ -41,7 +41,8 @@ const RULES: u64 = 3;
 
 /// Whether an input is one of ours, whose `check` lets nothing through that JSON cannot hold.
 fn is_built_in(kind: &str) -> bool {
-    ["core.", "memory.", "cognition.", "agent."].iter().any(|prefix| kind.starts_with(prefix))
+    let prefixes = ["core.", "memory.", "cognition.", "agent.", "houdini."];
+    prefixes.iter().any(|prefix| kind.starts_with(prefix))
 }
 
 /// Whether a store in this state has this release's rules, and the plugins of this vocabulary.
