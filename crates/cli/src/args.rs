@@ -76,6 +76,8 @@ pub enum Command {
     Mcp(crate::mcp::Mcp),
     /// Serve one Claude Code hook event from standard input
     Hook,
+    /// Install or remove the Houdini plugin, or find a project's store
+    Houdini(crate::houdini::Houdini),
     /// List the tools that a model is given
     Tools,
     /// Call one of those tools

@@ -9,6 +9,7 @@ mod diff;
 mod forecast;
 mod health;
 mod hook;
+mod houdini;
 mod import;
 mod inspect;
 mod ledger;
@@ -82,6 +83,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Health(health) => health::health(health, &store, &output),
         Command::Mcp(mcp) => mcp::mcp(mcp, &store),
         Command::Hook => hook::hook(&store, &output),
+        Command::Houdini(houdini) => houdini::houdini(houdini, &output),
         Command::Tools => tools::tools(&output),
         Command::Call { tool, arguments } => tools::call(&tool, &arguments, &store, &output),
         Command::Model(model) => model::model(model, &output),

@@ -7,8 +7,13 @@ mod bridge;
 pub mod catalogue;
 mod failure;
 mod host;
+pub mod install;
 mod integrity;
+mod outdated;
+pub mod perception;
 mod plan;
+pub mod policy;
+pub mod project;
 mod pump;
 pub mod template;
 mod tools;
@@ -24,3 +29,15 @@ pub type Outcome<T = serde_json::Value> = Result<T, cortexel::acting::ToolFailur
 
 static ASSETS: include_dir::Dir =
     include_dir::include_dir!("$CARGO_MANIFEST_DIR/../../assets/houdini");
+
+/// The texts of the files at or under a path in `assets/houdini`, by their paths there.
+pub fn assets(under: &str) -> std::collections::BTreeMap<String, &'static str> {
+    let (mut texts, mut entries) = (std::collections::BTreeMap::new(), Vec::new());
+    entries.extend(ASSETS.get_entry(under));
+    while let Some(entry) = entries.pop() {
+        entries.extend(entry.children().iter().filter(|it| !it.path().ends_with("__pycache__")));
+        let text = entry.as_file().and_then(|it| it.contents_utf8());
+        texts.extend(text.map(|it| (entry.path().to_string_lossy().replace('\\', "/"), it)));
+    }
+    texts
+}

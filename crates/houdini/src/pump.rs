@@ -1,15 +1,25 @@
 //! The queue from the tools' threads to Houdini's main thread.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
-use cortexel::acting::{ToolContext, ToolFailure};
+use cortexel::{
+    Id, Runtime,
+    acting::{ToolContext, ToolFailure},
+};
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
-use crate::Outcome;
+use crate::{Outcome, outdated};
 
 /// How soon a tool that waits notices that its call was cancelled.
 const GLANCE: Duration = Duration::from_millis(50);
+
+/// The number of a job for which no one waits.
+const UNAWAITED: u64 = 0;
 
 type Waker = dyn Fn() + Send + Sync;
 
@@ -29,6 +39,8 @@ struct State {
     replies: Vec<(u64, String)>,
     /// The agent whose batch has the main thread to itself.
     holder: Option<String>,
+    /// The calls whose jobs are never given.
+    outdated: HashSet<Id>,
     is_closed: bool,
 }
 
@@ -51,10 +63,13 @@ impl Pump {
     pub fn next(&self, wait: Duration) -> Option<(u64, String)> {
         let mut state = self.state.lock();
         let is_due = |holder: &Option<String>, job: &Job| {
-            !job.call.is_cancelled()
+            (job.number == UNAWAITED || !job.call.is_cancelled())
                 && holder.as_ref().is_none_or(|it| *it == job.call.requester().agent)
         };
-        let place = |state: &State| state.waiting.iter().position(|job| is_due(&state.holder, job));
+        let place = |state: &State| {
+            let is_current = |job: &Job| !state.outdated.contains(&job.call.id());
+            state.waiting.iter().position(|job| is_due(&state.holder, job) && is_current(job))
+        };
         if !wait.is_zero() {
             let holder = state.holder.clone();
             let is_dull =
@@ -70,7 +85,7 @@ impl Pump {
 
     /// For the host: what came of a job, as JSON. Every job that was given must get one.
     pub fn finish(&self, number: u64, reply: String) {
-        self.state.lock().replies.push((number, reply));
+        self.state.lock().replies.extend((number != UNAWAITED).then_some((number, reply)));
         self.has_replies.notify_all();
     }
 
@@ -78,6 +93,14 @@ impl Pump {
     pub fn is_held(&self) -> bool {
         let state = self.state.lock();
         state.holder.is_some() && !state.is_closed
+    }
+
+    /// Fails the jobs of every call that is open now, even one that still waits for approval.
+    pub fn call_off(&self, runtime: &Runtime) -> cortexel::Result<()> {
+        let open = outdated::open_calls(runtime)?;
+        self.state.lock().outdated.extend(open);
+        self.has_replies.notify_all();
+        Ok(())
     }
 
     /// Fails every job that waits, and every later one.
@@ -104,10 +127,24 @@ impl Pump {
         self.reply(call, number)
     }
 
+    /// Queues a job that runs even though its call was cancelled, to stop what that call began.
+    pub(crate) fn leave(&self, call: &ToolContext, job: &Value) {
+        self.queue(call, job, false, false);
+    }
+
     pub(crate) fn post(&self, call: &ToolContext, job: &Value, holds: bool) -> u64 {
+        self.queue(call, job, holds, true)
+    }
+
+    fn queue(&self, call: &ToolContext, job: &Value, holds: bool, is_awaited: bool) -> u64 {
+        let has_outdated = !self.state.lock().outdated.is_empty();
+        let batches = if has_outdated { outdated::enclosing(call) } else { Vec::new() };
         let (text, mut state) = (job.to_string(), self.state.lock());
+        if batches.iter().any(|it| state.outdated.contains(it)) {
+            state.outdated.insert(call.id());
+        }
         state.issued += 1;
-        let number = state.issued;
+        let number = if is_awaited { state.issued } else { UNAWAITED };
         state.waiting.push_back(Job { number, text, call: call.clone(), holds });
         drop(state);
         self.has_jobs.notify_all();
@@ -127,7 +164,8 @@ impl Pump {
                 return serde_json::from_str(&reply).map_err(broken);
             }
             let untaken = state.waiting.iter().position(|it| it.number == number);
-            if let Some(at) = untaken.filter(|_| state.is_closed || call.is_cancelled()) {
+            let is_over = state.is_closed || state.outdated.contains(&call.id());
+            if let Some(at) = untaken.filter(|_| is_over || call.is_cancelled()) {
                 state.waiting.remove(at);
                 return Err(ToolFailure::new(
                     "Cancelled",

@@ -45,6 +45,10 @@ impl Bridge {
         self.0.pump.is_held()
     }
 
+    fn call_off(&self, py: Python, runtime: &Runtime) -> Result<()> {
+        runtime.call(py, |it| Ok(self.0.pump.call_off(it)?))
+    }
+
     fn close(&self) {
         self.0.pump.close();
     }

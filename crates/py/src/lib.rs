@@ -11,7 +11,11 @@ mod handle;
 mod houdini;
 mod mcp;
 mod memory;
+mod palette;
+mod perception;
 mod runtime;
+mod site;
+mod socket;
 mod sweep;
 mod turns;
 
@@ -22,6 +26,7 @@ use pyo3::prelude::*;
 /// Runs the `cortexel` command, and returns its exit status.
 #[pyfunction]
 fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+    site::note_running_package(py);
     py.detach(|| cortexel_cli::main(arguments))
 }
 
@@ -39,7 +44,11 @@ mod _native {
         main,
         mcp::Mcp,
         memory::{Hit, Memory},
+        palette::palette_tools,
+        perception::{NodeWatch, Perceiver},
         runtime::{Clock, Runtime},
+        site::{Policy, changed_stages, houdini_assets, missing_key, take_in_stage},
+        socket::SocketServer,
         sweep::{diff, grid_points, sweep_csv, sweep_points, sweep_svg},
         turns::{Conversations, Turn},
     };

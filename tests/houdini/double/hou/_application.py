@@ -115,6 +115,11 @@ class _HipFile:
     def basename(self):
         return os.path.basename(self._path)
 
+    _is_loading = False
+
+    def isLoadingHipFile(self):
+        return self._is_loading
+
     def isNewFile(self):
         return self._is_new
 
@@ -142,9 +147,13 @@ class _HipFile:
         from hou import _control
 
         self._fire("BeforeLoad")
+        self._is_loading = True
         self.clear(True)
         self._path, self._is_new = str(file_name), False
-        _control.build(file_name)
+        try:
+            _control.build(file_name)
+        finally:
+            self._is_loading = False
         self._fire("AfterLoad")
 
     def merge(self, file_name):
@@ -176,6 +185,9 @@ class Ui:
 
     def setStatusMessage(self, message):
         self._status.append(message)
+
+    def scaledSize(self, size):
+        return size
 
     def displayMessage(self, text, **_):
         self._dialogs.append(text)
