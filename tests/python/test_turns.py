@@ -175,11 +175,11 @@ def test_an_autonomous_turn_has_an_allowlist_and_can_be_suspended(protocol: str)
         assert runtime.submit_turn("Tidy", autonomous=True).result(30).tool_errors == 1
         assert "delete" not in model.requests[0].tools
         assert "<guidance>" not in model.requests[0].user_text
-        runtime.suspend("assistant")
+        runtime.suspend("worker")
         turn = runtime.submit_turn("Again", autonomous=True)
         first(turn, "suspended")
         assert not turn.wait(0.3) and len(model.requests) == 2
-        runtime.resume("assistant")
+        runtime.resume("worker")
         assert turn.result(30).text == "Back."
 
 

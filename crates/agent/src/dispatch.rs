@@ -53,8 +53,9 @@ impl Input for Suspend {
     }
 }
 
-fn mutates(world: &World, call: Entity) -> bool {
-    world.get::<Action>(call).is_some_and(|it| it.risk.mutates())
+/// A change to memories is whole in one input, so it need not wait for a long render.
+fn takes_its_agent(world: &World, call: Entity) -> bool {
+    world.get::<Action>(call).is_some_and(|it| it.risk.mutates() && !it.risk.memory_only)
 }
 
 /// Whether `call` is made within the agent's running call, for which it must not wait.
@@ -81,7 +82,7 @@ fn start(world: &mut World, call: Entity) -> bool {
 }
 
 fn start_in_turn(world: &mut World, agent: Entity, call: Entity, id: Id) {
-    if start(world, call) && mutates(world, call) {
+    if start(world, call) && takes_its_agent(world, call) {
         world.entity_mut(agent).entry::<Workload>().or_default().get_mut().running = Some(id);
     }
 }
@@ -93,7 +94,7 @@ fn admit(world: &mut World, call: Entity) {
     let is_busy = world.get::<Workload>(agent).is_some_and(|it| it.running.is_some());
     if is_within_the_running(world, agent, call) {
         start(world, call);
-    } else if world.get::<Suspended>(agent).is_some() || (is_busy && mutates(world, call)) {
+    } else if world.get::<Suspended>(agent).is_some() || (is_busy && takes_its_agent(world, call)) {
         world.entity_mut(agent).entry::<Workload>().or_default().get_mut().queue.push(id);
         world.entity_mut(call).insert(Queued {});
         Agenda::note_move(world, call);

@@ -38,7 +38,7 @@ pub struct Approve {
 }
 
 /// A call as the person must see it to judge it: whole, and with nothing that moves the cursor.
-pub fn described(approval: &Approval, runtime: &Runtime) -> String {
+fn described(approval: &Approval, runtime: &Runtime) -> String {
     let Approval { call, tool, arguments, level, agent, until, .. } = approval;
     let undoing = if approval.reversible { "can be undone" } else { "cannot be undone" };
     let seconds = until.since(runtime.now());
@@ -48,7 +48,7 @@ pub fn described(approval: &Approval, runtime: &Runtime) -> String {
 }
 
 /// The question to put after [`described`].
-pub fn question(approval: &Approval) -> &'static str {
+fn question(approval: &Approval) -> &'static str {
     match approval.can_allow_for_session {
         true => "Run it? [y]es, [a]lways in this session, [N]o: ",
         false => "Run it? [y]es, [N]o: ",
@@ -56,7 +56,7 @@ pub fn question(approval: &Approval) -> &'static str {
 }
 
 /// Anything but a clear yes is no.
-pub fn verdict_in(typed: &str, approval: &Approval) -> Verdict {
+fn verdict_in(typed: &str, approval: &Approval) -> Verdict {
     match typed.trim().to_lowercase().as_str() {
         "y" | "yes" => Verdict::Approve,
         "a" | "always" if approval.can_allow_for_session => Verdict::ApproveForSession,
@@ -98,7 +98,10 @@ pub fn approve(approve: Approve, store: &Store, output: &Output) -> Result<u8> {
 fn ask(approval: &Approval, runtime: &Runtime) -> Result<()> {
     write!(io::stderr(), "{}{}", described(approval, runtime), question(approval))?;
     let mut typed = String::new();
-    io::stdin().read_line(&mut typed)?;
+    // The end of input is no answer.
+    if io::stdin().read_line(&mut typed)? == 0 {
+        return Ok(writeln!(io::stderr())?);
+    }
     // It may have run out of time meanwhile, and the next still needs its answer.
     if let Err(error) = runtime.answer(approval.call, verdict_in(&typed, approval), None) {
         writeln!(io::stderr(), "{error}")?;

@@ -13,14 +13,12 @@ use std::{
 use anyhow::Result;
 use cortexel::{
     Runtime,
-    acting::Approval,
     inspection::start_of,
     turns::{Turn, TurnEvent, TurnOptions, TurnResult, TurnStatus},
 };
 
 use crate::{
     DONE, FAILED, Output,
-    approve::{described, question, verdict_in},
     show::{printable, verbatim},
     store::Store,
 };
@@ -51,10 +49,9 @@ enum Typed {
 }
 
 struct Terminal<'a> {
-    runtime: &'a Runtime,
     output: &'a Output,
     typed: Receiver<Typed>,
-    /// What came while a turn ran. It is no answer to a question that had not been put.
+    /// What came while a turn ran.
     ahead: VecDeque<Typed>,
     has_a_person: bool,
     is_mid_line: bool,
@@ -67,10 +64,9 @@ pub fn chat(chat: Chat, store: &Store, output: &Output) -> Result<u8> {
     options.delegate = chat.delegate;
     let runtime = Runtime::open(store.path()?)?;
     let has_a_person = io::stdin().is_terminal();
-    let typed = listen(has_a_person || chat.prompt.is_none())?;
+    let typed = listen(chat.prompt.is_none())?;
     let (ahead, is_mid_line) = Default::default();
-    let mut terminal =
-        Terminal { runtime: &runtime, output, typed, ahead, has_a_person, is_mid_line };
+    let mut terminal = Terminal { output, typed, ahead, has_a_person, is_mid_line };
 
     if let Some(prompt) = chat.prompt {
         let result = terminal.follow(&runtime.submit_turn(prompt, options)?)?;
@@ -137,7 +133,7 @@ impl Terminal<'_> {
             self.take_typed(turn);
             for event in turn.events_after(seen, LOOK) {
                 seen += 1;
-                self.show(&event, turn)?;
+                self.show(&event)?;
                 if matches!(event, TurnEvent::End { .. }) {
                     return Ok(turn.result());
                 }
@@ -154,7 +150,7 @@ impl Terminal<'_> {
         }
     }
 
-    fn show(&mut self, event: &TurnEvent, turn: &Turn) -> Result<()> {
+    fn show(&mut self, event: &TurnEvent) -> Result<()> {
         let short = |text: &str| printable(&start_of(text, SHOWN_BYTES));
         match event {
             TurnEvent::Text { text } => self.say(text),
@@ -167,14 +163,16 @@ impl Terminal<'_> {
             TurnEvent::ToolResult { tool, text, is_error: true, .. } => {
                 self.note(&format!("  {} failed: {}", short(tool), short(text)))
             }
-            TurnEvent::AwaitingApproval { approval } => self.ask(approval, turn),
             TurnEvent::Suspended => self.note("(suspended; `cortexel resume assistant` goes on)"),
             TurnEvent::End { error: Some(error), .. } => {
                 self.note(&format!("error: {}", printable(error)))
             }
             TurnEvent::End { status: TurnStatus::Cancelled, .. } => self.note("(cancelled)"),
             TurnEvent::End { .. } => self.end_line(),
-            TurnEvent::ToolResult { .. } | TurnEvent::Usage { .. } => Ok(()),
+            // No memory tool needs approval.
+            TurnEvent::ToolResult { .. }
+            | TurnEvent::Usage { .. }
+            | TurnEvent::AwaitingApproval { .. } => Ok(()),
         }
     }
 
@@ -194,32 +192,5 @@ impl Terminal<'_> {
     fn note(&mut self, line: &str) -> Result<()> {
         self.end_line()?;
         Ok(writeln!(io::stderr(), "{line}")?)
-    }
-
-    fn ask(&mut self, approval: &Approval, turn: &Turn) -> Result<()> {
-        self.note(described(approval, self.runtime).trim_end())?;
-        if !self.has_a_person {
-            return self.note("Answer with `cortexel approve`.");
-        }
-        self.take_typed(turn);
-        write!(io::stderr(), "{}", question(approval))?;
-        // It may be answered elsewhere, or run out of time.
-        while self.runtime.approvals()?.iter().any(|it| it.call == approval.call) {
-            let answer = match self.typed.recv_timeout(4 * LOOK) {
-                Ok(Typed::Line(line)) => line,
-                Ok(Typed::End) => {
-                    self.ahead.push_back(Typed::End);
-                    String::new()
-                }
-                Ok(Typed::Interrupt) => {
-                    turn.cancel();
-                    break;
-                }
-                Err(_) => continue,
-            };
-            let answered = self.runtime.answer(approval.call, verdict_in(&answer, approval), None);
-            return answered.or_else(|error| self.note(&error.to_string()));
-        }
-        self.note("")
     }
 }

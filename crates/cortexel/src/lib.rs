@@ -78,7 +78,7 @@ pub use cortexel_cognition::{Signals, State};
 pub use cortexel_core::{Envelope, Id, Settings, StateHash, Time};
 pub use cortexel_import::SourceError;
 pub use cortexel_memory::{Filter, Hit, Memory, MemoryState, Record, SleepReport};
-pub use cortexel_store::StoreError;
+pub use cortexel_store::{Presence, StoreError};
 pub use cortexel_usd::UsdError;
 pub use embedder::Embedder;
 pub use error::{Error, Position, Result};

@@ -1,11 +1,11 @@
-//! Keeps API keys out of all that a turn shows, stores and hands to tools.
+//! Keeps API keys out of all that a turn or a call shows, stores and hands on.
 
 use cortexel_llm::{Block, Key, Reply};
 use serde_json::Value;
 
 use crate::inspection::start_of;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Secrets(Vec<Key>);
 
 impl Secrets {

@@ -74,6 +74,13 @@ fn agent_name(client: &str) -> String {
     format!("{PREFIX}{:.MOST_NAME_CHARS$}", if name.is_empty() { "client" } else { &name })
 }
 
+/// Tells whether the client has cancelled this request, or dropped its connection.
+fn withdrawal(context: &RequestContext<RoleServer>) -> impl Fn() -> bool + use<> {
+    let unheard = context.extensions.get::<Parts>().and_then(|it| it.extensions.get());
+    let (cancel, unheard) = (context.ct.clone(), unheard.map(|Unheard(it)| it.clone()));
+    move || cancel.is_cancelled() || unheard.as_ref().is_some_and(|it| it.is_cancelled())
+}
+
 fn describe(call: &Call, progress: Progress) -> String {
     match progress {
         Progress::AwaitingApproval => {
@@ -110,7 +117,7 @@ impl Connection {
         call: &Call,
         context: &RequestContext<RoleServer>,
     ) -> Option<CallResult> {
-        let unheard = context.extensions.get::<Parts>().and_then(|it| it.extensions.get());
+        let is_withdrawn = withdrawal(context);
         let (token, mut reports) = (context.meta.get_progress_token(), 0.0);
         let mut told: Option<(Progress, Instant)> = None;
         loop {
@@ -119,8 +126,7 @@ impl Connection {
             }
             let progress = call.progress();
             // A script may close its output and still read the answers, but not wait for a person.
-            if context.ct.is_cancelled()
-                || unheard.is_some_and(|Unheard(it)| it.is_cancelled())
+            if is_withdrawn()
                 || (self.hung_up.is_cancelled() && progress == Progress::AwaitingApproval)
             {
                 return None;
@@ -191,7 +197,9 @@ impl ServerHandler for Connection {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (runtime, requester) = (self.runtime()?, self.requester(&context).clone());
+        let (runtime, mut requester) = (self.runtime()?, self.requester(&context).clone());
+        let is_withdrawn = withdrawal(&context);
+        requester.is_withdrawn = Some(Arc::new(is_withdrawn));
         let (tool, arguments) =
             (request.name, Value::Object(request.arguments.unwrap_or_default()));
         // The gate may wait for the disk or another process, and pings must still be answered.

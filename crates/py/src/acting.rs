@@ -6,13 +6,14 @@ use cortexel::{
     Id,
     acting::{self, Allowlist, Gate, Origin, Requester, Step, Tool, ToolFailure, Verdict},
 };
-use pyo3::{call::PyCallArgs, prelude::*};
+use pyo3::{prelude::*, types::PyTuple};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    callback::with_python,
+    callback::{call_at_length, with_python},
     error::{Failure, Result, from_json, raised, to_json},
+    handle::require_process,
     runtime::{Runtime, id},
 };
 
@@ -44,9 +45,13 @@ pub struct Asker {
 impl Asker {
     /// `usual` gives what was left out.
     pub fn over(self, usual: impl FnOnce(PathBuf) -> Requester) -> Requester {
-        let usual = usual(self.project);
+        let mut usual = usual(self.project);
+        if self.autonomous {
+            // It shares neither the person's conversation nor what they allowed there.
+            let session = format!("unattended in {}", usual.project.display());
+            usual = Requester::new(Origin::Autonomy, "worker", session, usual.project);
+        }
         Requester {
-            origin: if self.autonomous { Origin::Autonomy } else { usual.origin },
             agent: self.agent.unwrap_or(usual.agent),
             session: self.session.unwrap_or(usual.session),
             allowlist: self.allowlist,
@@ -65,15 +70,18 @@ enum Returned<T> {
     Raised { error_type: String, message: String, traceback: String },
 }
 
-fn invoke<T: DeserializeOwned, A: for<'py> PyCallArgs<'py>>(
+fn invoke<
+    T: DeserializeOwned,
+    A: for<'py> IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
+>(
     function: &Py<PyAny>,
     arguments: A,
 ) -> std::result::Result<T, ToolFailure> {
     let text = with_python(|py| {
-        function
-            .call1(py, arguments)
-            .and_then(|it| it.extract::<String>(py))
-            .map_err(|it| it.to_string())
+        let text = || {
+            call_at_length(function.bind(py), &arguments.into_pyobject(py)?)?.extract::<String>()
+        };
+        text().map_err(|it| it.to_string())
     });
     let text = text.unwrap_or_else(|| Err("Python is shutting down".to_owned()));
     match text.and_then(|it| serde_json::from_str(&it).map_err(|error| error.to_string())) {
@@ -110,7 +118,7 @@ impl ToolContext {
 
 /// A handle to a call.
 #[pyclass(frozen)]
-pub struct Call(acting::Call);
+pub struct Call(acting::Call, u32);
 
 #[pymethods]
 impl Call {
@@ -122,8 +130,8 @@ impl Call {
         self.0.progress().to_string()
     }
 
-    fn cancel(&self, py: Python) -> bool {
-        py.detach(|| self.0.cancel())
+    fn cancel(&self, py: Python) -> Result<bool> {
+        require_process(self.1).map(|()| py.detach(|| self.0.cancel()))
     }
 
     fn wait(&self, py: Python, seconds: f64) -> bool {
@@ -202,7 +210,10 @@ impl Desk {
     fn submit(&self, py: Python, tool: &str, arguments: &str, asker: &str) -> Result<Call> {
         self.0.get().call(py, |runtime| {
             let requester = from_json::<Asker>(asker)?.over(Requester::host);
-            Ok(Call(runtime.submit_call(tool, from_json(arguments)?, &requester)?))
+            Ok(Call(
+                runtime.submit_call(tool, from_json(arguments)?, &requester)?,
+                std::process::id(),
+            ))
         })
     }
 

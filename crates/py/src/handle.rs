@@ -29,6 +29,17 @@ pub struct Handle {
     process: u32,
 }
 
+/// Is called in a child just forked.
+#[pyo3::pyfunction]
+pub fn after_fork() {
+    cortexel::Presence::leave_to_the_parent();
+}
+
+/// Refuses to go on in a child of `maker`, the process that made a handle.
+pub fn require_process(maker: u32) -> Result<()> {
+    if process::id() == maker { Ok(()) } else { Err(Failure::Unusable(FORKED)) }
+}
+
 impl Handle {
     pub fn open(builder: Builder, path: Option<&Path>) -> Result<Self> {
         let (process, real) = (process::id(), || path?.canonicalize().ok());
@@ -48,10 +59,14 @@ impl Handle {
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&Runtime) -> Result<T>) -> Result<T> {
-        if process::id() != self.process {
-            return Err(Failure::Unusable(FORKED));
-        }
-        work(self.runtime.read().as_ref().ok_or(Failure::Unusable("the runtime is closed"))?)
+        require_process(self.process)?;
+        // Recursively, since a tool's check may use the runtime while another thread waits to close it.
+        work(
+            self.runtime
+                .read_recursive()
+                .as_ref()
+                .ok_or(Failure::Unusable("the runtime is closed"))?,
+        )
     }
 
     fn inspector(&self, runtime: &Runtime) -> Result<Inspector> {

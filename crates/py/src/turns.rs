@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use crate::{
     acting::Asker,
     error::{Result, from_json, to_json},
+    handle::require_process,
     runtime::Runtime,
 };
 
@@ -20,7 +21,7 @@ fn duration(seconds: f64) -> Duration {
 
 /// A handle to a turn.
 #[pyclass(frozen)]
-pub struct Turn(turns::Turn);
+pub struct Turn(turns::Turn, u32);
 
 #[pymethods]
 impl Turn {
@@ -28,8 +29,8 @@ impl Turn {
         self.0.id().to_string()
     }
 
-    fn cancel(&self, py: Python) -> bool {
-        py.detach(|| self.0.cancel())
+    fn cancel(&self, py: Python) -> Result<bool> {
+        require_process(self.1).map(|()| py.detach(|| self.0.cancel()))
     }
 
     fn wait(&self, py: Python, seconds: f64) -> bool {
@@ -67,7 +68,9 @@ impl Conversations {
         let (prompt, system, context) = texts;
         let options =
             TurnOptions { system, context, delegate, key: key.map(Key::new), ..chat(asker)? };
-        self.0.get().call(py, |runtime| Ok(Turn(runtime.submit_turn(prompt, options)?)))
+        self.0
+            .get()
+            .call(py, |runtime| Ok(Turn(runtime.submit_turn(prompt, options)?, std::process::id())))
     }
 
     fn notify(&self, py: Python, notice: &str, asker: &str) -> Result<()> {

@@ -213,7 +213,7 @@ fn a_tool_is_allowed_for_one_session_until_that_is_revoked() {
     let queued = shop.submit("render");
     runtime.revoke_session("shot 40");
     drop(release);
-    assert_eq!(error_type(&queued), "Cancelled");
+    assert_eq!(error_type(&queued), "ConsentLapsed");
     assert_eq!(shop.submit("render").progress(), Progress::AwaitingApproval);
     assert_eq!(shop.ran(), ["render", "render", "hold"]);
 }

@@ -5,7 +5,8 @@ use std::env;
 use bevy_ecs::prelude::*;
 use cortexel_agent::{Action, Answer, AwaitingApproval, Decision, Gate, Open, Origin, Verdict};
 use cortexel_core::{
-    ActsFor, AgentInfo, Envelope, Id, InSession, SessionInfo, Time, ToolCall, ToolError, ToolTarget,
+    ActsFor, AgentInfo, Envelope, Erased, Id, InSession, SessionInfo, Time, ToolCall, ToolError,
+    ToolTarget,
 };
 use serde::Serialize;
 
@@ -14,7 +15,7 @@ use super::{
     call::Pending,
     context::require_the_person,
 };
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, secrets::Secrets};
 
 /// A call that waits for the person.
 #[derive(Clone, Debug, Serialize)]
@@ -43,6 +44,19 @@ pub struct Approval {
     pub until: Time,
 }
 
+/// Ends stored arguments from which credentials were taken.
+const PARTLY_HIDDEN: &str = "bytes that look like credentials are not shown)";
+
+/// Arguments as another process may show them, saying how much of them is hidden.
+pub(super) fn for_approval(arguments: &str, secrets: &Secrets) -> String {
+    let shown = excerpt(&secrets.hidden(arguments), usize::MAX);
+    if shown == arguments {
+        return shown;
+    }
+    let kept = shown.replace(cortexel_transcript::REDACTED, "").replace("[key]", "").len();
+    format!("{shown}\n({} {PARTLY_HIDDEN}", arguments.len().saturating_sub(kept))
+}
+
 /// The name under which consent is recorded: that of the user who runs this process.
 pub fn person_name() -> String {
     let name = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|it| env::var(it).ok());
@@ -59,10 +73,9 @@ impl Approval {
         Some(Self {
             call: id,
             tool: name.clone(),
-            arguments: match (ours, call.get::<ToolTarget>()) {
-                (Some(ours), _) => readable(&ours.arguments),
-                (None, Some(kept)) => kept.target.clone(),
-                (None, None) => "(forgotten)".to_owned(),
+            arguments: match ours {
+                Some(ours) => readable(&ours.arguments),
+                None => call.get::<ToolTarget>()?.target.clone(),
             },
             level: call.get::<Decision>()?.level,
             reversible: risk.irreversible_steps == 0,
@@ -85,7 +98,10 @@ impl Runtime {
             };
             let (now, mut approvals) = (self.now(), Vec::new());
             for (&id, open, asked) in waiting.iter(world) {
-                if now <= asked.until && !self.is_orphan(id, open) {
+                if now <= asked.until
+                    && id.get::<Erased>(world).is_none()
+                    && !self.is_orphan(id, open)
+                {
                     let ours = self.shared.desk.pending.lock().get(&id).cloned();
                     approvals.extend(Approval::of(world, id, ours.as_deref()));
                 }
@@ -93,6 +109,21 @@ impl Runtime {
             approvals.sort_unstable_by_key(|it| (it.asked, it.call));
             approvals
         })
+    }
+
+    /// Refuses a yes to what the person cannot have read.
+    fn require_in_sight(&self, world: &World, call: Id) -> Result<()> {
+        let is_code = call.get::<Decision>(world).is_some_and(|it| it.level == Gate::Critical);
+        let is_cut =
+            call.get::<ToolTarget>(world).is_some_and(|it| it.target.ends_with(PARTLY_HIDDEN));
+        let why = if call.get::<Erased>(world).is_some() {
+            "its arguments have been forgotten"
+        } else if is_code && is_cut && !self.shared.desk.pending.lock().contains_key(&call) {
+            "part of it is hidden here as a credential; answer in the program that made the call"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid(format!("{call} cannot be approved: {why}")))
     }
 
     /// Gives the person's answer to a call that waits, with their reason if it is no. It refuses
@@ -106,6 +137,9 @@ impl Runtime {
         self.act(|acts| {
             if call.get::<Open>(acts.writer.world()).is_some_and(|it| self.is_orphan(call, it)) {
                 return Err(Error::Invalid(format!("the program that made {call} has ended")));
+            }
+            if verdict != Verdict::Reject {
+                self.require_in_sight(acts.writer.world(), call)?;
             }
             let answer = Answer { id: call, verdict, by: person_name() };
             acts.apply(

@@ -124,7 +124,7 @@ pub(super) fn readable(arguments: &Value) -> String {
         let is_plain = |it: &Value| !it.is_string() && !it.is_object();
         match value {
             Value::Object(fields) if name.is_empty() || !fields.is_empty() => {
-                fields.iter().for_each(|(key, it)| lines(&inner(key), it, text));
+                fields.iter().for_each(|(key, it)| lines(&inner(&key.escape_debug()), it, text));
             }
             Value::Array(items) if !items.iter().all(is_plain) => {
                 items.iter().enumerate().for_each(|(at, it)| lines(&inner(&at), it, text));

@@ -45,12 +45,18 @@ pub(super) struct State {
     /// Whether someone has taken on ending it. After that it cannot begin.
     pub is_ending: bool,
     pub result: Option<CallResult>,
+    /// The positions of the steps that a batch has run.
+    pub steps_run: Vec<usize>,
     pub children: Vec<Weak<Pending>>,
 }
 
 impl Pending {
     pub fn error(&self, ending: Ending, mut failure: ToolFailure) -> CallError {
         if let Some(runtime) = self.runtime.upgrade() {
+            // The key may have been configured since the last turn.
+            if ending == Ending::Failed {
+                runtime.learn_keys();
+            }
             let secrets = runtime.shared.desk.secrets.read();
             failure.message = secrets.hidden(&failure.message);
             failure.traceback = secrets.hidden(&failure.traceback);
@@ -67,6 +73,14 @@ impl Pending {
     /// Takes on ending the call, unless someone else has.
     pub fn claim(&self) -> bool {
         !std::mem::replace(&mut self.state.lock().is_ending, true)
+    }
+
+    /// Waits until those of the calls made within this one that `counts` have ended.
+    pub fn wait_for_children(&self, counts: impl Fn(&Self) -> bool) {
+        let children = Vec::from_iter(self.state.lock().children.iter().filter_map(Weak::upgrade));
+        children.into_iter().filter(|it| counts(it)).for_each(|it| drop(Call(it).result()));
+        let mut state = self.state.lock();
+        state.children.retain(|it| it.upgrade().is_some_and(|it| it.state.lock().result.is_none()));
     }
 
     pub fn is_called_off(&self) -> bool {

@@ -144,10 +144,12 @@ impl Keyring {
         }
     }
 
-    /// Whether consent that a call was given has not been taken back.
-    pub fn still_stands(&self, source: Source, session: &str, tool: &str) -> bool {
+    /// Whether consent that a call was given has neither expired nor been taken back.
+    pub fn still_stands(&self, source: Source, session: &str, tool: &str, now: Time) -> bool {
         match source {
-            Source::Token(id) => self.tokens.contains_key(&id),
+            Source::Token(id) => {
+                self.tokens.get(&id).is_some_and(|it| now.since(it.from) <= it.permit.seconds)
+            }
             Source::Allowance => (self.allowances.get(&Runtime::session_id(session)))
                 .is_some_and(|tools| tools.contains_key(tool)),
         }
@@ -216,11 +218,19 @@ impl Runtime {
         keyring.tokens.retain(|_, it| it.permit.session.as_deref() != Some(session));
     }
 
-    /// Whether `requester` holds an [`OVERRIDE`] token, which this uses.
-    pub(crate) fn uses_override(&self, requester: &Requester) -> bool {
+    /// Tells `exchange` whether `requester` holds an [`OVERRIDE`] token, and spends that if
+    /// `exchange` says that it was needed.
+    pub(crate) fn with_override(
+        &self,
+        requester: &Requester,
+        exchange: impl FnOnce(bool) -> Result<bool>,
+    ) -> Result<()> {
         let mut keyring = self.shared.desk.keyring.lock();
         let held = keyring.valid(requester, OVERRIDE, self.now()).next().map(|it| it.0);
-        held.inspect(|&id| keyring.spend(Source::Token(id))).is_some()
+        if let (true, Some(id)) = (exchange(held.is_some())?, held) {
+            keyring.spend(Source::Token(id));
+        }
+        Ok(())
     }
 }
 

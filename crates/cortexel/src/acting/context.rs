@@ -75,9 +75,18 @@ impl ToolContext {
         &self.0.assessment.steps
     }
 
-    /// Runs one of [`steps`](Self::steps) as a call of its own, on the batch's consent.
+    /// Runs one of [`steps`](Self::steps) as a call of its own, on the batch's consent, which
+    /// covers each step once.
     pub fn run_step(&self, position: usize) -> CallResult {
         let submitted = || {
+            let mut state = self.0.state.lock();
+            if state.steps_run.contains(&position) {
+                return Err(Error::Invalid(format!(
+                    "step {position} of the batch has run already"
+                )));
+            }
+            state.steps_run.push(position);
+            drop(state);
             let missing = || Error::Invalid(format!("the batch has no step {position}"));
             self.runtime()?.submit_step(&self.0, self.steps().get(position).ok_or_else(missing)?)
         };

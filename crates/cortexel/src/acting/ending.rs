@@ -3,13 +3,13 @@
 use std::{sync::atomic::Ordering::SeqCst, time::Duration};
 
 use cortexel_agent::{EndCall, Ended, Ending, Progress, Refusal, digest};
-use cortexel_core::{Envelope, Id, ToolError};
+use cortexel_core::{Envelope, Erased, Id, ToolError};
 
 use super::{
     CallResult, ToolFailure,
     assess::{EXCERPT_BYTES, excerpt},
     call::Pending,
-    follow::SILENCE,
+    follow::{Acts, SILENCE},
 };
 use crate::Runtime;
 
@@ -31,8 +31,12 @@ impl Runtime {
         let error = result.as_ref().err().filter(|_| !call.assessment.risk.memory_only);
         let error =
             error.map(|it| ToolError { excerpt: excerpt(&it.failure.message, EXCERPT_BYTES) });
-        let ending = |now| error.into_iter().fold(Envelope::new(now, end), Envelope::with);
-        if let Err(error) = self.act(|acts| acts.offer(ending(acts.writer.now))) {
+        let record = |acts: &mut Acts| {
+            // An error may quote the words that were forgotten meanwhile.
+            let error = error.filter(|_| call.id.get::<Erased>(acts.writer.world()).is_none());
+            acts.offer(error.into_iter().fold(Envelope::new(acts.writer.now, end), Envelope::with))
+        };
+        if let Err(error) = self.act(record) {
             tracing::warn!(%error, "the end of a tool call was not saved");
         }
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bevy_ecs::world::World;
 use cortexel_agent::{
-    Agenda, GateSettings, AwaitingApproval, Consent, Decision, Ending, Progress, Refusal,
+    Agenda, AwaitingApproval, Consent, Decision, Ending, GateSettings, Progress, Refusal,
 };
-use cortexel_core::{Envelope, ToolError};
+use cortexel_core::{Envelope, Erased, ToolError};
 
 use super::{Approval, Desk, ToolFailure, call::Pending, perform::work};
 use crate::{Result, Runtime, writer::Writer};
@@ -177,17 +177,19 @@ impl Runtime {
             acts.moves.extend(moves);
             Ok(())
         };
-        let (now, mut overdue) = (self.now(), Vec::new());
+        let (now, mut overdue, mut forgotten) = (self.now(), Vec::new(), Vec::new());
         let looked = self.read(|world| {
             let is_overdue = |it: &&Arc<Pending>| {
                 it.id.get::<AwaitingApproval>(world).is_some_and(|it| now > it.until)
             };
             overdue.extend(waiting.iter().filter(is_overdue));
+            forgotten.extend(waiting.iter().filter(|it| it.id.get::<Erased>(world).is_some()));
             waiting.iter().any(|call| is_stale(world, call))
         });
         if let Err(error) = looked.and_then(|it| if it { self.act(catch_up) } else { Ok(()) }) {
             tracing::warn!(%error, "the calls that wait could not be looked at");
         }
+        forgotten.into_iter().for_each(|call| self.stop_call(call, Ending::Cancelled));
         overdue.into_iter().for_each(|call| self.stop_call(call, Ending::TimedOut));
     }
 }

@@ -8,7 +8,9 @@ use std::{
 use cortexel_agent::{Ending, Refusal};
 use cortexel_core::Id;
 
-use super::{CallResult, Desk, ToolContext, ToolFailure, call::Pending, context::as_a_tool};
+use super::{
+    CallResult, Desk, Requester, ToolContext, ToolFailure, call::Pending, context::as_a_tool,
+};
 
 /// Runs a call's tool on this thread.
 pub(super) fn perform(call: &Arc<Pending>) -> CallResult {
@@ -31,12 +33,18 @@ pub(super) fn perform(call: &Arc<Pending>) -> CallResult {
 /// A worker's whole job. It holds the runtime only for moments, so a tool that hangs keeps no
 /// store open.
 pub(super) fn work(desk: &Desk, call: &Arc<Pending>) {
+    let Some(runtime) = call.runtime.upgrade() else { return };
+    let Requester { session, is_withdrawn, .. } = &call.requester;
+    let stands = |it| desk.keyring.lock().still_stands(it, session, &call.name, runtime.now());
     let source = call.state.lock().source;
-    let stands = |it| desk.keyring.lock().still_stands(it, &call.requester.session, &call.name);
-    if desk.is_closed.load(SeqCst) || !source.is_none_or(stands) {
-        call.runtime.upgrade().inspect(|runtime| runtime.stop_call(call, Ending::Cancelled));
-        return;
+    if !source.is_none_or(stands) {
+        let why = "its consent expired or was revoked while it waited, so it did not run";
+        return runtime.end_call(call, Ending::Cancelled, ToolFailure::new("ConsentLapsed", why));
     }
+    if desk.is_closed.load(SeqCst) || is_withdrawn.as_ref().is_some_and(|it| it()) {
+        return runtime.stop_call(call, Ending::Cancelled);
+    }
+    drop(runtime);
     {
         let mut state = call.state.lock();
         if state.is_ending {
@@ -45,6 +53,8 @@ pub(super) fn work(desk: &Desk, call: &Arc<Pending>) {
         state.has_begun = true;
     }
     let result = perform(call);
+    // What it began is part of it, and must not overlap its agent's next call.
+    call.wait_for_children(|it| it.assessment.risk.mutates());
     if call.claim() {
         call.runtime.upgrade().inspect(|runtime| runtime.record_end(call, &result));
         desk.release(call, result);

@@ -46,6 +46,8 @@ pub struct Requester {
     pub tokens: Vec<String>,
     /// Is told of each call that starts to wait for the person. It must not block.
     pub on_waiting: Option<Arc<dyn Fn(&Approval) + Send + Sync>>,
+    /// Is asked just before a tool begins whether its caller has gone. It must not block.
+    pub is_withdrawn: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
 
 impl Requester {
@@ -57,8 +59,19 @@ impl Requester {
         project: impl Into<PathBuf>,
     ) -> Self {
         let (agent, session, project) = (agent.into(), session.into(), project.into());
-        let (turn, allowlist, within, tokens, on_waiting) = Default::default();
-        Self { origin, agent, session, project, turn, allowlist, within, tokens, on_waiting }
+        let (turn, allowlist, within, tokens, on_waiting, is_withdrawn) = Default::default();
+        Self {
+            origin,
+            agent,
+            session,
+            project,
+            turn,
+            allowlist,
+            within,
+            tokens,
+            on_waiting,
+            is_withdrawn,
+        }
     }
 
     /// The program that holds the runtime, working in `project`.

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::{
     Call, CallResult, Requester, Step, ToolFailure,
+    approval::for_approval,
     assess::{Assessment, EXCERPT_BYTES, excerpt, readable},
     call::Pending,
     context::{present_call, require_the_person},
@@ -99,7 +100,13 @@ impl Runtime {
         if is_ours && !draft.assessment.risk.mutates() && draft.requester.turn.is_none() {
             return Ok(read_at_once(draft));
         }
-        Supervisor::start(desk, self.downgrade())?;
+        if Supervisor::start(desk, self.downgrade())? {
+            self.learn_keys();
+        }
+        if let Some(parent) = parent.filter(|_| draft.assessment.risk.mutates()) {
+            // Calls within a tool pass its agent's queue, so they take their turns here.
+            parent.wait_for_children(|it| it.assessment.risk.mutates());
+        }
         let (target, mut made) = (kept_words(&draft, &desk.secrets.read()), None);
         let recorded = self.act(|acts| {
             let call = self.open_call(acts.writer, draft, parent)?;
@@ -271,12 +278,11 @@ fn read_at_once(draft: Pending) -> Call {
 fn kept_words(call: &Pending, secrets: &Secrets) -> Option<ToolTarget> {
     let Assessment { tool, risk, objections, .. } = &call.assessment;
     let may_wait = risk.level() > Gate::Inform && objections.is_empty();
-    let words = || secrets.hidden(&readable(&call.arguments));
     let target = match tool {
         None => call.name.clone(),
-        Some(_) if may_wait => excerpt(&words(), usize::MAX),
+        Some(_) if may_wait => for_approval(&readable(&call.arguments), secrets),
         Some(_) if risk.memory_only => return None,
-        Some(_) => excerpt(&words(), EXCERPT_BYTES),
+        Some(_) => excerpt(&secrets.hidden(&readable(&call.arguments)), EXCERPT_BYTES),
     };
     Some(ToolTarget { target, changes: Vec::new() })
 }

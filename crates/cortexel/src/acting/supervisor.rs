@@ -39,16 +39,18 @@ enum Duty {
 }
 
 impl Supervisor {
-    pub fn start(desk: &Arc<Desk>, runtime: WeakRuntime) -> Result<()> {
+    /// Starts the thread if need be, and says whether it did.
+    pub fn start(desk: &Arc<Desk>, runtime: WeakRuntime) -> Result<bool> {
         let mut state = desk.supervisor.state.lock();
-        if state.thread.is_none() && !state.is_stopped {
+        let is_needed = state.thread.is_none() && !state.is_stopped;
+        if is_needed {
             let desk = Arc::clone(desk);
             let named = thread::Builder::new().name("cortexel-calls".into());
             let thread = named.spawn(move || run(&desk, &runtime));
             let refused = |error| Error::Invalid(format!("cannot start a thread: {error}"));
             state.thread = Some(thread.map_err(refused)?);
         }
-        Ok(())
+        Ok(is_needed)
     }
 
     pub fn stop(&self) {

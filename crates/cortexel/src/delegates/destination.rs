@@ -7,7 +7,7 @@ use cortexel_llm::{Key, Protocol};
 
 use crate::{Error, Result};
 
-const NO_KEY: &str = "NONE";
+const NO_KEY: &str = "none";
 
 /// What the person has to have named before anything is sent.
 pub(super) struct Destination {
@@ -32,7 +32,7 @@ impl Destination {
                 to.variable = Some(protocol.key_variable().to_owned());
                 to.is_key_optional = protocol == Protocol::OpenAi && to.is_this_machine();
             }
-            "" | NO_KEY => {}
+            _ if !Self::names_a_variable(model) => {}
             named => to.variable = Some(named.to_owned()),
         }
         to

@@ -82,6 +82,20 @@ impl Runtime {
         })
     }
 
+    /// Notes the key of every confirmed destination, so that none is stored or sent to another.
+    pub(crate) fn learn_keys(&self) {
+        let models = self.read(|world| {
+            let registered = registry(world).into_iter().map(|it| it.1.model.clone());
+            Vec::from_iter(
+                registered.chain([world.resource::<cortexel_agent::ModelSettings>().clone()]),
+            )
+        });
+        let destinations = models.iter().flatten().map(Destination::of);
+        for to in destinations.filter(|to| self.is_confirmed(to).unwrap_or(false)) {
+            self.shared.desk.secrets.write().add(to.key().ok().flatten().as_ref());
+        }
+    }
+
     /// Registers a delegate, in place of any of that name, and confirms its destination.
     pub fn add_delegate(&self, delegate: Delegate) -> Result<()> {
         require_the_person("add a delegate")?;

@@ -3,7 +3,8 @@
 use bevy_ecs::world::World;
 use cortexel_agent::{Action, EndTurn, Ended, Ending, TurnEnd, TurnOpen, TurnStatus};
 use cortexel_cognition::{
-    Exchange, ExchangeKind, Prompt, Routing, State, Stream, Wording, recent_prompts,
+    Burnout, Estimate, Exchange, ExchangeKind, Prompt, Routing, State, Stream, Wording,
+    recent_prompts,
 };
 use cortexel_core::{Envelope, Id, ModelCall, Time, Tokens};
 
@@ -19,19 +20,23 @@ impl Runtime {
         kind: ExchangeKind,
         words: Option<&str>,
     ) -> Result<(Routing, Option<&'static str>)> {
-        let consent = kind == ExchangeKind::Prompt && self.uses_override(requester);
         self.write(|writer| {
             let (_, session) = Self::open_for(writer, requester)?;
             let world = writer.world();
             let stream = if session.get::<Stream>(world).is_some() { session } else { person() };
             let id = next_observation(world, stream);
             let wording = words.map(|it| Wording::of(it, recent_prompts(world, stream)));
-            let exchange =
-                Exchange { kind, wording, consent, ..Exchange::new(id, session, stream) };
-            let exchange = Envelope::new(writer.now, exchange);
-            writer.apply(vec![
-                words.into_iter().map(Prompt::excerpt).fold(exchange, Envelope::with),
-            ])?;
+            self.with_override(requester, |is_held| {
+                let consent = is_held && kind == ExchangeKind::Prompt;
+                let exchange =
+                    Exchange { kind, wording, consent, ..Exchange::new(id, session, stream) };
+                let exchange = Envelope::new(writer.now, exchange);
+                writer.apply(vec![
+                    words.into_iter().map(Prompt::excerpt).fold(exchange, Envelope::with),
+                ])?;
+                let state = id.get::<Estimate>(writer.world());
+                Ok(consent && state.is_some_and(|it| it.burnout == Burnout::Orange))
+            })?;
             let world = writer.world();
             let routing = id.get::<Routing>(world).copied().unwrap_or_default();
             Ok((routing, State::of_observation(world, id).as_ref().and_then(advice)))

@@ -10,7 +10,7 @@ use bevy_ecs::world::World;
 use cortexel_agent::{
     EndTurn, StartTurn, TurnEnd, TurnOpen, TurnPrompt, TurnReply, TurnSettings, TurnStatus,
 };
-use cortexel_cognition::{ExchangeKind, Routing};
+use cortexel_cognition::ExchangeKind;
 use cortexel_core::{Envelope, Erased, RecordInterrupt, RecordModelCall, Tokens};
 use cortexel_llm::{
     self as llm, Block, Client, Event, Message, Reply, Request, Role, StopReason, System, ToolSpec,
@@ -94,12 +94,10 @@ impl Run<'_> {
     fn open(&mut self) -> Result<(Chosen, TurnSettings), Stop> {
         let (runtime, Job { turn, prompt, options }) = (self.runtime()?, self.job);
         let requester = &options.requester;
-        let choose = |routing: &Routing| {
-            runtime.choose_model(routing, options.delegate.as_deref(), options.key.clone())
-        };
         // The prompt is stored before its routing is known, and may quote a key.
+        runtime.learn_keys();
+        self.secrets = runtime.shared.desk.secrets.read().clone();
         self.secrets.add(options.key.as_ref());
-        self.secrets.add(choose(&Routing::default()).ok().and_then(|it| it.endpoint.key).as_ref());
         let (routing, advice) = match options.is_the_persons() {
             true => {
                 let words = self.secrets.excerpt(prompt);
@@ -107,9 +105,9 @@ impl Run<'_> {
             }
             false => Default::default(),
         };
-        let chosen = choose(&routing);
+        let chosen =
+            runtime.choose_model(&routing, options.delegate.as_deref(), options.key.clone());
         if let Ok(chosen) = &chosen {
-            self.secrets.add(chosen.endpoint.key.as_ref());
             self.result.delegate.clone_from(&chosen.agent);
         }
         self.result.expert = routing.expert;

@@ -74,6 +74,8 @@ impl Runtime {
         let turn = Turn::new(self.owner()?.child(conversations.next_number()));
         let (emit, theirs) = (turn.emitter(), options.requester.on_waiting.take());
         options.requester.turn = Some(turn.id());
+        let cancel = turn.cancellation().clone();
+        options.requester.is_withdrawn = Some(Arc::new(move || cancel.is_cancelled()));
         options.requester.on_waiting = Some(Arc::new(move |approval: &Approval| {
             emit(TurnEvent::AwaitingApproval { approval: approval.clone() });
             theirs.iter().for_each(|tell| tell(approval));

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import os
+import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ from cortexel.errors import InvalidCallError, NotDoneError, ToolError, checked
 
 Arguments = dict[str, Any]
 _INVALID = ("InvalidArguments", "ToolNotRegistered", "TooLarge")
+# Carries Ctrl+C from a tool's check, which runs on the caller's thread, back through the runtime.
+_checks = threading.local()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_native.after_fork)
 
 
 class _Asker(TypedDict):
@@ -149,6 +155,8 @@ def _guarded(function: Callable[..., Any]) -> Callable[..., str]:
             extra = {"context": ToolContext(context)} if context and wants_context else {}
             value = function(json.loads(arguments), **extra)
         except BaseException as error:  # noqa: BLE001
+            if isinstance(error, KeyboardInterrupt) and context is None:
+                _checks.interrupt = error
             frames = error.__traceback__ and error.__traceback__.tb_next
             trace = "".join(traceback.format_exception(type(error), error, frames))
             return _raised(type(error).__name__, str(error), trace)
@@ -237,7 +245,10 @@ class Acting:
         with `autonomous=True` it is "standard" unless given. `within` lists the paths under which
         its targets must lie.
         """
-        return Call(self._desk.submit(tool, to_json(dict(arguments or {})), requester(**who)))
+        call = Call(self._desk.submit(tool, to_json(dict(arguments or {})), requester(**who)))
+        if interrupt := vars(_checks).pop("interrupt", None):
+            raise interrupt
+        return call
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None, **who: Any) -> Any:
         """`submit_call`, then wait for the result. Interrupting the wait cancels the call."""
