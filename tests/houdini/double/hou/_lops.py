@@ -76,6 +76,12 @@ class LopNode(OpNode):
     def editableStage(self):
         return self._editable
 
+    def lastModifiedPrims(self):
+        def ends(specs):
+            return [it for spec in specs for it in ends(spec.nameChildren) or [spec.path]]
+
+        return tuple(ends(self._stage.GetRootLayer().rootPrims)) if self._stage else ()
+
 
 def matching(stage, pattern):
     """The prims of a pattern: paths with * and **, and %type:Name."""
@@ -193,6 +199,7 @@ COOKS.update(
     camera=_defines("Camera"),
     distantlight=_defines("DistantLight"),
     domelight=_defines("DomeLight"),
+    karmarendersettings=_defines("RenderSettings"),
 )
 
 

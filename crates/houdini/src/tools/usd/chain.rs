@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Host, Outcome, Plan};
+use crate::{Host, Outcome, Plan, template};
 
 /// A place in a chain of LOPs.
 pub(crate) struct Tip {
@@ -11,7 +11,7 @@ pub(crate) struct Tip {
     /// Its network.
     pub network: String,
     /// The nodes from there down that did not cook before the edit, which is not to blame for them.
-    broken: Value,
+    pub broken: Value,
 }
 
 impl Tip {
@@ -38,22 +38,59 @@ impl Tip {
     /// last of them, as does the display flag. All is rolled back unless the chain cooks and has
     /// what `expect` lists (see the `composes` primitive). The result's `node` is the last one.
     pub fn append(&self, host: &Host, mut plan: Plan, expect: Value) -> Outcome {
-        let mut row = Vec::from_iter(self.node.clone());
+        let mut row = Vec::new();
         for op in plan.ops.iter_mut().filter(|op| op["op"] == "create") {
             if op["parent"].is_null() || op["parent"] == self.network {
                 op["parent"] = json!(self.network);
                 row.push(format!("@{}", op["id"].as_str().unwrap_or_default()));
             }
         }
-        for pair in row.windows(2) {
-            plan.connect(&pair[0], &pair[1], 0);
-        }
-        let last = row.last();
-        plan.push(match &self.node {
-            Some(node) => json!({"op": "splice", "source": node, "node": last}),
-            None => json!({"op": "flag", "node": last, "display": true}),
-        });
-        plan.push(json!({"op": "composes", "node": last, "broken": self.broken, "expect": expect}));
+        self.wire(&mut plan, &row);
+        plan.push(self.proof(row.last().map(String::as_str), expect));
         host.mutate(plan)
     }
+
+    /// Adds to `plan` the wires that put `row` between this LOP and what it feeds.
+    pub fn wire(&self, plan: &mut Plan, row: &[String]) {
+        plan.push(self.handing_over(row.last().map(String::as_str)));
+        let row = Vec::from_iter(self.node.iter().chain(row));
+        for pair in row.windows(2) {
+            plan.connect(pair[0], pair[1], 0);
+        }
+    }
+
+    /// The primitive by which `node` takes this LOP's place. It comes before any new wire from here.
+    pub fn handing_over(&self, node: Option<&str>) -> Value {
+        match &self.node {
+            Some(source) => json!({"op": "splice", "source": source, "node": node}),
+            None => json!({"op": "flag", "node": node, "display": true}),
+        }
+    }
+
+    /// The primitive that fails unless the chain cooks from `node` down.
+    pub fn proof(&self, node: Option<&str>, expect: Value) -> Value {
+        json!({"op": "composes", "node": node, "broken": self.broken, "expect": expect})
+    }
+
+    /// One prim, with the details that `query` asks for.
+    pub fn prim(&self, host: &Host, path: &str, mut query: Value) -> Outcome {
+        query["paths"] = json!([path]);
+        Ok(self.read(host, query)?["prims"][0].clone())
+    }
+
+    /// Fails, with the nearest real ones, unless these prims are all there.
+    pub fn require(&self, host: &Host, paths: &[&str]) -> Outcome<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.read(host, json!({"paths": paths, "limit": 0})).map(drop)
+    }
+}
+
+/// A Python LOP that authors `edits`, for what no native LOP is known to do. Its script is always
+/// the same, and the edits are user data, which Houdini neither runs nor expands.
+pub(super) fn authoring(name: &str, edits: &Value) -> Outcome<Plan> {
+    let values =
+        json!({"name": name, "script": super::asset("edit.py"), "edits": edits.to_string()});
+    template::named("usd_edit", &values)
 }

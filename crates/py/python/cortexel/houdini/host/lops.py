@@ -21,10 +21,14 @@ def stage(run: Run, op: Op) -> dict[str, Any]:
     """Read the stage of `node`: a LOP, or a network (/stage), which stands for its display node.
 
     With `locate`, give only that `node` (null in an empty network), its `network`, and the nodes
-    from there down that are `broken`. Otherwise `prims.read` says what may be asked; a Houdini prim
-    `pattern` may stand for its `paths`.
+    from there down that are `broken`. With `modified`, give the `paths` of the prims that it changes.
+    Otherwise `prims.read` says what may be asked; a Houdini prim `pattern` may stand for its `paths`.
     """
     named = run.node(op.get("node", "/stage"))
+    if op.get("modified"):
+        lop = named if isinstance(named, hou.LopNode) and named.stage() is not None else None
+        paths = lop.lastModifiedPrims() if lop else ()
+        return {"paths": [str(it) for it in paths[:50]], "truncated": len(paths) > 50}
     node, network = _lop(named), named.parent() if isinstance(named, hou.LopNode) else named
     found = {"node": node and node.path(), "network": network and network.path()}
     if op.get("locate"):
@@ -42,12 +46,11 @@ def stage(run: Run, op: Op) -> dict[str, Any]:
 def splice(run: Run, op: Op) -> None:
     """Make what `source` fed take `node` instead, and hand on its display flag."""
     source, node = run.node(op["source"]), run.node(op["node"])
-    own = {it.path() for it in run.made.values()}
     wires = [
         (it.outputNode(), it.inputIndex(), it.outputIndex()) for it in source.outputConnections()
     ]
     for target, index, output in wires:
-        if target and output == 0 and target.path() not in own:
+        if target and output == 0:
             connect(run, {"source": node.path(), "target": target.path(), "input": index})
     if source.isGenericFlagSet(hou.nodeFlag.Display):
         flag(run, {"node": node.path(), "display": True})
@@ -64,16 +67,23 @@ def composes(run: Run, op: Op) -> dict[str, Any]:
         if below.path() not in op.get("broken", ()):
             _cooked(below)
     composed, confirmed = _cooked(node), 0
+    unchecked = 0
     for wanted in op.get("expect", ()):
         fields = {name: it for name, it in wanted.items() if name not in ("path", "pattern")}
         paths = [wanted["path"]] if "path" in wanted else _matching(node, wanted["pattern"])
         if not paths:
             raise CompositionError(f"no prim matches {wanted['pattern']}")
+        unchecked += len(paths[prims.MOST_PRIMS :])
         for path in paths[: prims.MOST_PRIMS]:
             if fault := prims.fault(composed, path, fields):
                 raise CompositionError(fault)
             confirmed += 1
-    return {"composes": True, "node": node.path(), "confirmed_prims": confirmed}
+    counts = {"confirmed_prims": confirmed, "unchecked_prims": unchecked}
+    return {
+        "composes": True,
+        "node": node.path(),
+        **{name: it for name, it in counts.items() if it},
+    }
 
 
 def _lop(named: hou.OpNode) -> hou.LopNode | None:

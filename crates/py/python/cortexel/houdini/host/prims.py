@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
@@ -34,7 +35,8 @@ def read(stage: Any, op: Op, frame: float) -> dict[str, Any]:
 
     `types` (schemas, their bases such as Gprim, or APIs such as LightAPI), `purpose` and `name` (a
     glob) select among them. Each has the `attributes` named, and the details in `with`: material,
-    unresolved, variants, collections, relationships, shaders and attribute_names. `matched` and
+    unresolved, variants, collections, relationships, shaders, opinions and attribute_names.
+    `matched` and
     `type_counts` count past the limit. `truncated` says that prims were left off, and `complete`
     that all were looked at in the time allowed.
     """
@@ -44,7 +46,7 @@ def read(stage: Any, op: Op, frame: float) -> dict[str, Any]:
     named = (prim_at(stage, it) for it in op.get("paths", ()))
     for seen, prim in enumerate(named if "paths" in op else _walk(stage, op)):
         # A small stage is read whole, however busy the machine is.
-        if seen > 500 and time.monotonic() > deadline:
+        if seen > 200 and time.monotonic() > deadline:
             is_complete = False
             break
         if (
@@ -71,9 +73,26 @@ def fault(stage: Any, path: Any, fields: dict[str, Any]) -> str | None:
         return f"{path} does not compose: {errors[0]}"
     actual = _described(prim, {"with": [it for it in fields if it in _DETAILS]}, 0)
     for name, wanted in fields.items():
-        if actual[name] != wanted:
+        if not _agrees(actual[name], wanted):
             return f"the {name} of {path} would be {actual[name]!r}, not {wanted!r}"
+    # USD stores any word as a type or a kind.
+    if "type" in fields and not pxr.Usd.SchemaRegistry.IsConcrete(fields["type"]):
+        raise _no_type(fields["type"])
+    if fields.get("kind") and not pxr.Kind.Registry.HasKind(fields["kind"]):
+        raise Missing("kind", fields["kind"], "", pxr.Kind.Registry.GetAllKinds())
     return None
+
+
+def _agrees(actual: Any, wanted: Any) -> bool:
+    if isinstance(actual, dict) and isinstance(wanted, dict):
+        return all(_agrees(actual.get(name), it) for name, it in wanted.items())
+    return bool(actual == wanted)
+
+
+def _no_type(name: str) -> Missing:
+    kinds = pxr.Tf.Type.FindByName("UsdTyped").GetAllDerivedTypes()
+    names = map(pxr.Usd.SchemaRegistry.GetConcreteSchemaTypeName, kinds)
+    return Missing("prim type", name, "", filter(None, names))
 
 
 def prim_at(stage: Any, path: Any) -> Any:
@@ -104,8 +123,7 @@ def _schema(name: str) -> Callable[[Any], bool]:
     registry = pxr.Usd.SchemaRegistry
     kind = registry.GetTypeFromName(name)
     if kind.isUnknown:
-        known = pxr.Tf.Type.FindByName("UsdTyped").GetAllDerivedTypes()
-        raise Missing("prim type", name, "", filter(None, map(registry.GetSchemaTypeName, known)))
+        raise _no_type(name)
     if registry.IsAppliedAPISchema(kind):
         return lambda prim: bool(prim.HasAPI(kind))
     return lambda prim: bool(prim.IsA(kind))
@@ -221,12 +239,30 @@ def _shaders(prim: Any, frame: float) -> list[Any]:
     ]
 
 
+def _opinions(prim: Any, frame: float) -> dict[str, int]:
+    """A checksum of each authored property, by which two stages are compared."""
+
+    def checksum(it: Any) -> int:
+        value = it.Get(frame) if isinstance(it, pxr.Usd.Attribute) else it.GetTargets()
+        try:
+            return zlib.crc32(memoryview(value))
+        except (TypeError, ValueError, BufferError):
+            return zlib.crc32(repr(value).encode())
+
+    def has_one(it: Any) -> Any:
+        is_attribute = isinstance(it, pxr.Usd.Attribute)
+        return it.HasAuthoredValue() if is_attribute else it.HasAuthoredTargets()
+
+    return {it.GetName(): checksum(it) for it in filter(has_one, prim.GetAuthoredProperties())}
+
+
 _DETAILS: dict[str, Callable[[Any, float], Any]] = {
     "material": _material,
     "unresolved": _unresolved,
     "variants": _variants,
     "collections": _collections,
     "shaders": _shaders,
+    "opinions": _opinions,
     "relationships": lambda prim, _: {it.GetName(): _paths(it) for it in prim.GetRelationships()},
     "attribute_names": lambda prim, _: [it.GetName() for it in prim.GetAttributes()],
 }
