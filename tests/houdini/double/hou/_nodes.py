@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from hou import _types
+from hou import _application, _types
 from hou._base import InvalidInput, OperationFailed, PermissionError, nodeFlag, strict
 from hou._parms import ParmTemplate, ParmTuple
 from hou._undos import undos
@@ -54,6 +54,7 @@ class Node:
         self._is_gone, self._selected, self._comment = False, False, ""
         self._errors, self._warnings, self._id = (), (), next(_session_ids)
         self._locked = kind._spec.get("locked", False)
+        kind._made.append(self)
 
     def __repr__(self):
         return f"<hou.{type(self).__name__} {self._name}>"
@@ -121,7 +122,8 @@ class Node:
         stem, numbers = name.rstrip("0123456789"), itertools.count(1)
         while name in self._children:
             name = f"{stem}{next(numbers)}"
-        made = CLASSES.get(category.name(), OpNode)(self, kind, name)
+        usual = CLASSES.get(category.name(), OpNode)
+        made = CLASSES.get(kind.nameWithCategory(), usual)(self, kind, name)
         if not self._children or category.name() == "Object":
             made._flags = frozenset([nodeFlag.Display, nodeFlag.Render])
         undos._do("Create Node", lambda: made._place(True), lambda: made._place(False))
@@ -206,10 +208,12 @@ class OpNode(Node):
     def __init__(self, parent, kind, name):
         super().__init__(parent, kind, name)
         self._tuples, self._specs = {}, kind._spec.get("parms", {})
+        if kind._definition:
+            kind._definition._fill(self)
 
     def _instances(self, name, spec):
         if "#" not in name:
-            return [name]
+            return [_application.text.encodeParm(name)]
         first = spec.get("first", 1)
         count = self._tuple(spec["count"], self._specs[spec["count"]])[0]._value
         return [name.replace("#", str(at)) for at in range(first, first + count)]

@@ -78,10 +78,14 @@ class ParmTuple:
         return self._node
 
     def parmTemplate(self):
-        return self._template
+        """A copy, as in Houdini."""
+        return ParmTemplate(self._template._name, self._template._spec)
 
     def eval(self):
         return tuple(it.eval() for it in self._parms)
+
+    def isSpare(self):
+        return self._template._spec.get("spare", False)
 
     def isAtDefault(self):
         return all(it.isAtDefault() for it in self._parms)
@@ -106,16 +110,27 @@ class Parm:
     def path(self):
         return f"{self.node().path()}/{self._name}"
 
+    def isSpare(self):
+        return self._tuple.isSpare()
+
     def tuple(self):
         return self._tuple
 
     def parmTemplate(self):
         return self._tuple._template
 
+    def isMultiParmParent(self):
+        return any(it.get("count") == self._name for it in self.node()._specs.values())
+
     def menuItems(self):
         return tuple(self.parmTemplate()._spec.get("menu", ()))
 
     def set(self, value, language=None, follow_parm_reference=True):
+        if isinstance(value, Parm):
+            key = Keyframe()
+            key._expression, key._follows = f'ch("../{value._name}")', value
+            undos._assign("Parameter Change", self, "_keys", (key,))
+            return
         is_text = isinstance(self._default, str)
         if not is_text and value in self.menuItems():
             value = self.menuItems().index(value)
@@ -131,6 +146,8 @@ class Parm:
         return self.evalAtFrame(_application.frame())
 
     def evalAtFrame(self, frame):
+        if self._keys and hasattr(self._keys[0], "_follows"):
+            return self._keys[0]._follows.evalAtFrame(frame)
         if self._keys:
             before = [it for it in self._keys if it._frame <= frame] or self._keys[:1]
             return before[-1]._value
@@ -141,6 +158,9 @@ class Parm:
     def evalAsString(self):
         value = self.eval()
         return self.menuItems()[value] if self.menuItems() and type(value) is int else str(value)
+
+    def evalAsStringAtFrame(self, frame):
+        return str(self.evalAtFrame(frame))
 
     def rawValue(self):
         return self._value if isinstance(self._value, str) else self.evalAsString()

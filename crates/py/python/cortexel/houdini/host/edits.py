@@ -7,6 +7,7 @@ from typing import Any
 
 import hou
 
+from cortexel.houdini.host.reads import FLAGS, parm_fields
 from cortexel.houdini.host.run import (
     Missing,
     Op,
@@ -17,6 +18,8 @@ from cortexel.houdini.host.run import (
     primitive,
     type_among,
 )
+
+_REPORTED = ("value", "raw", "token", "expression", "keys")
 
 
 @primitive
@@ -43,10 +46,44 @@ def create(run: Run, op: Op) -> dict[str, Any]:
 
 @primitive
 def set_(run: Run, op: Op) -> dict[str, Any]:
-    """Give `node` the values in `parms`. Code is refused unless `code` is true."""
+    """Give `node` the values in `parms`. Code is refused unless `code` is true.
+
+    `report` names one of them, whose old and new values are then the result.
+    """
     node = run.node(op["node"])
+    parm = parm_of(node, op["report"]) if "report" in op else None
+    before = parm_fields(parm) if parm else {}
     _set_parms(run, node, op)
-    return {"node": node.path(), "set": list(op["parms"])}
+    if not parm:
+        return {"node": node.path(), "set": list(op["parms"])}
+    result = {"node": node.path(), "parm": op["report"]}
+    for age, fields in (("old", before), ("new", parm_fields(parm))):
+        result |= {f"{age}_{name}": it for name, it in fields.items() if name in _REPORTED}
+    return result
+
+
+@primitive
+def key(run: Run, op: Op) -> dict[str, Any]:
+    """Key `parm` of `node` at `value` on `frame`, or else on the present one."""
+    node = run.node(op["node"])
+    parm = parm_of(node, op["parm"])
+    if parm is None:
+        raise missing_parm(node, op["parm"])
+    parm, *others = components(parm)
+    if others:
+        names = ", ".join(it.name() for it in (parm, *others))
+        raise TypeError(f"{op['parm']} has several parts; key one of {names}")
+    kinds = hou.parmTemplateType
+    if parm.parmTemplate().type() not in (kinds.Float, kinds.Int, kinds.Toggle, kinds.Menu):
+        raise TypeError(f"{parm.name()} holds no number, so it cannot be keyed at one")
+    keys, keyframe = parm.keyframes(), hou.Keyframe()
+    earlier = None if keys else parm.eval()
+    keyframe.setFrame(op.get("frame", hou.frame()))
+    keyframe.setValue(op["value"])
+    parm.setKeyframe(keyframe)
+    run.reversals.append(partial(restore, parm, earlier, keys))
+    keyed = {"frame": keyframe.frame(), "value": op["value"], "key_count": len(parm.keyframes())}
+    return {"node": node.path(), "parm": op["parm"], **keyed}
 
 
 def _set_parms(run: Run, node: hou.OpNode, op: Op) -> None:
@@ -98,16 +135,40 @@ def restore(parm: hou.Parm, value: Any, keys: Any) -> None:
 
 
 @primitive
-def connect(run: Run, op: Op) -> None:
+def connect(run: Run, op: Op) -> dict[str, Any] | None:
     """Wire `output` (0) of `source` to `input` (0) of `target`. With no source, cut that wire."""
     target, index = run.node(op["target"]), op.get("input", 0)
     source = run.node(op["source"]) if "source" in op else None
+    output = op.get("output", 0)
+    # Ports may go by name, since their order changes with the version of a shader or image node.
+    if isinstance(index, str):
+        index = _port("input", index, target, target.inputNames())
+    if source and isinstance(output, str):
+        output = _port("output", output, source, source.outputNames())
     earlier = [it for it in target.inputConnections() if it.inputIndex() == index]
     before = (earlier[0].inputNode(), earlier[0].outputIndex()) if earlier else (None, 0)
-    target.setInput(index, source, op.get("output", 0))
+    if source == target:
+        raise ValueError(f"{target.path()} cannot feed itself")
+    if source and source.parent() != target.parent():
+        raise ValueError(f"{source.path()} and {target.path()} are not in the same network")
+    try:
+        target.setInput(index, source, output)
+    except hou.InvalidInput:
+        ports = f"{target.path()} has no input {index}, or its source no output {output}"
+        raise ValueError(f"{ports}; both count from 0") from None
     run.reversals.append(lambda: target.setInput(index, *before))
     if op["target"].startswith("@"):
         target.moveToGoodPosition(move_inputs=False, move_outputs=False, move_unconnected=False)
+    if not op.get("report"):
+        return None
+    replaced = before[0].path() if before[0] else None
+    return {"source": op["source"], "target": target.path(), "input": index, "replaced": replaced}
+
+
+def _port(kind: str, name: str, node: hou.OpNode, names: tuple[str, ...]) -> int:
+    if name not in names:
+        raise Missing(kind, name, node.path(), names)
+    return names.index(name)
 
 
 @primitive
@@ -122,15 +183,16 @@ def delete(run: Run, op: Op) -> dict[str, Any]:
 
 @primitive
 def flag(run: Run, op: Op) -> None:
-    """Set any of `display`, `render` and `bypass` on `node`."""
+    """Set any of `display`, `render` and `bypass` on `node`.
+
+    `shown` is `display`, and for a SOP `render` too. If `optional`, a node may have no such flag.
+    """
     node = run.node(op["node"])
-    flags = {
-        "display": hou.nodeFlag.Display,
-        "render": hou.nodeFlag.Render,
-        "bypass": hou.nodeFlag.Bypass,
-    }
+    if "shown" in op and (not op.get("optional") or node.isFlagReadable(FLAGS["display"])):
+        names = ["display", "render"] if isinstance(node, hou.SopNode) else ["display"]
+        op = op | dict.fromkeys(names, op["shown"])
     siblings = (node.parent() or node).children()
-    for name, which in flags.items():
+    for name, which in FLAGS.items():
         if name in op:
             # Raising a node's display flag lowers its sibling's.
             raised = [it for it in siblings if it.isGenericFlagSet(which)]

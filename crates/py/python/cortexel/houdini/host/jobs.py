@@ -6,12 +6,12 @@ import json
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import hou
 
-from cortexel.houdini.host.run import PRIMITIVES, Missing, Op, Run, components, parm_of
+from cortexel.houdini.host.run import PRIMITIVES, Op, Reported, Run, components, parm_of
 
 __all__ = ["Run", "perform", "to_json"]
 
@@ -55,7 +55,7 @@ def perform(job: Op, held: Run | None, hold: Callable[[Run], None]) -> dict[str,
             else:
                 work()
         except (Exception, SystemExit) as error:  # noqa: BLE001
-            reply["error"] = _described(error)
+            reply["error"] = described(error)
     return reply
 
 
@@ -72,9 +72,16 @@ def _mutate(job: Op, run: Run, work: Callable[[], None], reply: dict[str, Any]) 
     except BaseException:
         if label:
             reply["rolled_back"] = False
-            reply["rolled_back"] = _roll_back(label, run)
+            is_whole = _roll_back(label, run)
+            for put_back in reversed(run.beyond_undo):
+                put_back()
+            reply["rolled_back"] = is_whole
         raise
     finally:
+        for finish in run.at_the_end:
+            # What it acts on may have gone with the rollback.
+            with suppress(hou.ObjectWasDeleted):
+                finish()
         reply["after"] = _snapshot(job["watch"])
     if label and has_history and _is_next_to_undo(label):
         reply["undo"] = True
@@ -140,8 +147,9 @@ def _no_dialogs() -> Iterator[None]:
                 delattr(hou.ui, name)
 
 
-def _described(error: BaseException) -> dict[str, Any]:
-    if isinstance(error, Missing):
+def described(error: BaseException) -> dict[str, Any]:
+    """An error as the runtime takes it."""
+    if isinstance(error, Reported):
         return error.fields
     message = error.instanceMessage() if isinstance(error, hou.Error) else str(error)
     # Our own frames tell a model nothing; those of the code that it gave us do.

@@ -18,12 +18,19 @@ def primitive(function: Callable[[Run, Op], Any]) -> Callable[[Run, Op], Any]:
     return function
 
 
-class Missing(Exception):
+class Reported(Exception):
+    """An error that is already in the form in which the runtime takes it."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.fields = fields
+
+
+class Missing(Reported):
     """A name that Houdini does not have, with those that it has. The runtime finds the nearest."""
 
     def __init__(self, kind: str, name: str, place: str, known: Iterable[str]) -> None:
-        super().__init__(name)
-        self.fields = {"kind": kind, "name": name, "place": place, "known": list(known)}
+        super().__init__({"kind": kind, "name": name, "place": place, "known": list(known)})
 
 
 class Run:
@@ -34,6 +41,10 @@ class Run:
         self.is_kept = False
         # How to take each edit back, for a Houdini with no undo history. None is one that cannot be.
         self.reversals: list[Callable[[], object] | None] = []
+        # How to put back what undo does not reach, such as files, once the scene is rolled back.
+        self.beyond_undo: list[Callable[[], object]] = []
+        # What to do after a mutation, however it went.
+        self.at_the_end: list[Callable[[], object]] = []
 
     def node(self, path: str) -> hou.OpNode:
         """The node at a path, or the one that "@id" or "@id/child" names."""

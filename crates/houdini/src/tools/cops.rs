@@ -1,5 +1,0 @@
-//! The cops tools.
-
-use super::Handler;
-
-pub(super) const HANDLERS: &[(&str, Handler)] = &[];

@@ -1,5 +1,0 @@
-//! The hda tools.
-
-use super::Handler;
-
-pub(super) const HANDLERS: &[(&str, Handler)] = &[];
