@@ -1,0 +1,112 @@
+"""The calls that wait for the artist, from any client, as cards."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from cortexel import Runtime
+from cortexel.acting import Approval
+from cortexel.houdini.panel import look
+from cortexel.houdini.panel.qt import QtCore, QtGui, QtWidgets
+
+# A card that has just come under the pointer cannot be approved by a click meant for another.
+SETTLING_SECONDS = 0.5
+_MOST_CARDS = 5
+_MOST_LINES = 8
+_AT_MOST = QtWidgets.QSizePolicy.Policy.Maximum
+_FIXED = QtGui.QFontDatabase.SystemFont.FixedFont
+
+Act = Callable[[Callable[[Runtime], object]], None]
+
+
+class Card(QtWidgets.QFrame):
+    """One call, with the whole of its arguments."""
+
+    def __init__(self, approval: Approval, act: Act) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.approval, call = approval, approval.call
+        self.time_left = look.Label(tone="quiet")
+        self.time_left.setWordWrap(False)
+        self.time_left.setMinimumWidth(0)
+        self.arguments = look.text_view()
+        self.arguments.setFont(QtGui.QFontDatabase.systemFont(_FIXED))
+        self.arguments.setPlainText(approval.arguments or "(no arguments)")
+        lines = approval.arguments.count("\n") + 1
+        shown = min(max(lines, 2) + len(approval.arguments) // 80, _MOST_LINES)
+        self.arguments.setFixedHeight(shown * self.fontMetrics().lineSpacing() + look.px(16))
+
+        self.reason = look.field("Reason, if you reject it")
+        self.approve = look.button("Approve", lambda: act(lambda it: it.approve(call)))
+        self.allow = look.button(
+            "Allow for this session", lambda: act(lambda it: it.approve(call, for_session=True))
+        )
+
+        def reject() -> None:
+            reason = self.reason.text()
+            act(lambda runtime: runtime.reject(call, reason or None))
+
+        self.reject = look.button("Reject", reject)
+        risk = "can be undone" if approval.reversible else "cannot be undone"
+        length = f" · {lines} lines" if lines > _MOST_LINES else ""
+        title = look.row(look.Label(approval.tool, "heading"), self.time_left)
+        title.setStretch(0, 1)
+        self.setLayout(
+            look.column(
+                title,
+                look.Label(f"{approval.level} · {risk} · from {approval.agent}{length}", "quiet"),
+                self.arguments,
+                look.row(self.reason, self.reject),
+                look.row(self.approve, self.allow),
+                margin=6,
+            )
+        )
+        self.allow.setVisible(approval.can_allow_for_session)
+
+    def tick(self, *, is_settled: bool) -> None:
+        """Count down."""
+        minutes, seconds = divmod(max(0, round(self.approval.until - time.time())), 60)
+        self.time_left.say(f"{minutes}:{seconds:02} left")
+        self.approve.setEnabled(is_settled)
+        self.allow.setEnabled(is_settled)
+
+
+class Approvals(look.Page):
+    """The oldest cards. It is part of the panel, so it blocks nothing and takes no focus."""
+
+    def __init__(self, act: Act) -> None:
+        super().__init__()
+        self._act, self._moved, self._more = act, 0.0, look.Label(tone="quiet")
+        self.cards: dict[str, Card] = {}
+        self._box = self.fill(self._more, margin=0)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Preferred, _AT_MOST)
+
+    def sizeHint(self) -> QtCore.QSize:
+        return QtCore.QSize(0, self._box.totalHeightForWidth(self.viewport().width()))
+
+    def show_approvals(self, approvals: list[Approval]) -> bool:
+        """Show these, and say whether any is new."""
+        wanted = {it.call: it for it in approvals[:_MOST_CARDS]}
+        new, gone = [it for it in wanted if it not in self.cards], self.cards.keys() - wanted.keys()
+        for call in gone:
+            card = self.cards.pop(call)
+            card.hide()
+            card.deleteLater()
+        for call in new:
+            self.cards[call] = Card(wanted[call], self._act)
+            self._box.insertWidget(self._box.count() - 1, self.cards[call])
+            self.cards[call].show()
+        if new or gone:
+            self._moved = time.monotonic()
+        more = len(approvals) - len(wanted)
+        self._more.say_or_hide(f"{more} more are waiting" if more else "")
+        self.setVisible(bool(approvals))
+        self.tick()
+        self.updateGeometry()
+        return bool(new)
+
+    def tick(self) -> None:
+        """Count down."""
+        for card in self.cards.values():
+            card.tick(is_settled=time.monotonic() - self._moved >= SETTLING_SECONDS)
