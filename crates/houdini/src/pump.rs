@@ -3,7 +3,7 @@
 use std::{
     collections::{HashSet, VecDeque},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use cortexel::{
@@ -11,6 +11,7 @@ use cortexel::{
     acting::{ToolContext, ToolFailure},
 };
 use parking_lot::{Condvar, Mutex};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::{Outcome, outdated};
@@ -36,6 +37,8 @@ pub struct Pump {
 struct State {
     issued: u64,
     waiting: VecDeque<Job>,
+    /// The jobs that the host has, and when it took each.
+    taken: Vec<(u64, Instant)>,
     replies: Vec<(u64, String)>,
     /// The agent whose batch has the main thread to itself.
     holder: Option<String>,
@@ -50,6 +53,19 @@ struct Job {
     call: ToolContext,
     /// Whether the main thread then serves only this call's agent, until it is released.
     holds: bool,
+    posted: Instant,
+}
+
+/// How the main thread is keeping up.
+#[derive(Serialize)]
+pub(crate) struct Load {
+    /// How many jobs there have been.
+    pub jobs: u64,
+    pub waiting: usize,
+    pub longest_wait_seconds: f64,
+    /// How long the job that is running has run.
+    pub busy_seconds: f64,
+    pub is_closed: bool,
 }
 
 impl Pump {
@@ -80,12 +96,16 @@ impl Pump {
         if job.holds {
             state.holder = Some(job.call.requester().agent.clone());
         }
+        state.taken.push((job.number, Instant::now()));
         Some((job.number, job.text))
     }
 
     /// For the host: what came of a job, as JSON. Every job that was given must get one.
     pub fn finish(&self, number: u64, reply: String) {
-        self.state.lock().replies.extend((number != UNAWAITED).then_some((number, reply)));
+        let mut state = self.state.lock();
+        state.taken.retain(|it| it.0 != number);
+        state.replies.extend((number != UNAWAITED).then_some((number, reply)));
+        drop(state);
         self.has_replies.notify_all();
     }
 
@@ -112,6 +132,26 @@ impl Pump {
         let _waker = self.waker.lock().take();
     }
 
+    pub(crate) fn load(&self) -> Load {
+        let state = self.state.lock();
+        Load {
+            jobs: state.issued,
+            waiting: state.waiting.len(),
+            longest_wait_seconds: state
+                .waiting
+                .front()
+                .map_or(0.0, |it| it.posted.elapsed().as_secs_f64()),
+            busy_seconds: state.taken.first().map_or(0.0, |it| it.1.elapsed().as_secs_f64()),
+            is_closed: state.is_closed,
+        }
+    }
+
+    /// Whether the session has closed or the call was called off, for a tool that waits elsewhere.
+    pub(crate) fn has_dropped(&self, call: &ToolContext) -> bool {
+        let state = self.state.lock();
+        state.is_closed || state.outdated.contains(&call.id())
+    }
+
     pub(crate) fn is_held_for(&self, call: &ToolContext) -> bool {
         self.state.lock().holder.as_ref() == Some(&call.requester().agent)
     }
@@ -132,6 +172,17 @@ impl Pump {
         self.queue(call, job, false, false);
     }
 
+    /// Like [`ask`](Self::ask), but withdraws a job that the host has not taken within `patience`.
+    pub(crate) fn ask_within(
+        &self,
+        call: &ToolContext,
+        job: &Value,
+        patience: Duration,
+    ) -> Outcome {
+        let (number, start) = (self.post(call, job, false), Instant::now());
+        self.reply_unless(call, number, || start.elapsed() > patience)
+    }
+
     pub(crate) fn post(&self, call: &ToolContext, job: &Value, holds: bool) -> u64 {
         self.queue(call, job, holds, true)
     }
@@ -145,7 +196,13 @@ impl Pump {
         }
         state.issued += 1;
         let number = if is_awaited { state.issued } else { UNAWAITED };
-        state.waiting.push_back(Job { number, text, call: call.clone(), holds });
+        state.waiting.push_back(Job {
+            number,
+            text,
+            call: call.clone(),
+            holds,
+            posted: Instant::now(),
+        });
         drop(state);
         self.has_jobs.notify_all();
         let waker = self.waker.lock().clone();
@@ -154,6 +211,10 @@ impl Pump {
     }
 
     pub(crate) fn reply(&self, call: &ToolContext, number: u64) -> Outcome {
+        self.reply_unless(call, number, || false)
+    }
+
+    fn reply_unless(&self, call: &ToolContext, number: u64, is_late: impl Fn() -> bool) -> Outcome {
         let mut state = self.state.lock();
         loop {
             if let Some(at) = state.replies.iter().position(|it| it.0 == number) {
@@ -165,7 +226,7 @@ impl Pump {
             }
             let untaken = state.waiting.iter().position(|it| it.number == number);
             let is_over = state.is_closed || state.outdated.contains(&call.id());
-            if let Some(at) = untaken.filter(|_| is_over || call.is_cancelled()) {
+            if let Some(at) = untaken.filter(|_| is_over || call.is_cancelled() || is_late()) {
                 state.waiting.remove(at);
                 return Err(ToolFailure::new(
                     "Cancelled",

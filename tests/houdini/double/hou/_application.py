@@ -74,7 +74,7 @@ def expand(string, frame, node=None):
             return str(round(frame)).zfill(int(padding[1] or 0))
         return node.name() if name == "OS" and node else getenv(name, "")
 
-    return re.sub(r"\$(?:\{(\w+)\}|(\w+))", value, string)
+    return re.sub(r"(?<!\\)\$(?:\{(\w+)\}|(\w+))", value, string).replace("\\$", "$")
 
 
 @strict

@@ -39,12 +39,16 @@ class NodeType:
     def __init__(self, full_name, spec):
         within, self._name = full_name.split("/", 1)
         self._category, self._spec, self._definition = category(within), spec, None
+        self._made = []
 
     def name(self):
         return self._name
 
     def description(self):
         return self._name
+
+    def instances(self):
+        return tuple(it for it in self._made if not it._is_deleted)
 
     def nameWithCategory(self):
         return f"{self._category._name}/{self._name}"
