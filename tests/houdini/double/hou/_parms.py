@@ -120,7 +120,8 @@ class Parm:
         return self._tuple._template
 
     def isMultiParmParent(self):
-        return any(it.get("count") == self._name for it in self.node()._specs.values())
+        counts = {it["count"] for name, it in self.node()._specs.items() if "#" in name}
+        return bool(counts & {self._name, self._name.rstrip("0123456789") + "#"})
 
     def menuItems(self):
         return tuple(self.parmTemplate()._spec.get("menu", ()))

@@ -3,6 +3,6 @@
 They decide nothing. Each module registers its own with `run.primitive`.
 """
 
-from cortexel.houdini.host import assets, cops, edits, lops, reads, rops, tops
+from cortexel.houdini.host import assets, code, cops, edits, lops, reads, rops, tops
 
-__all__ = ["assets", "cops", "edits", "lops", "reads", "rops", "tops"]
+__all__ = ["assets", "code", "cops", "edits", "lops", "reads", "rops", "tops"]

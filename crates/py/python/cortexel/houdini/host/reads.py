@@ -10,6 +10,7 @@ import hou
 
 from cortexel.houdini.host.run import (
     Op,
+    Reported,
     Run,
     components,
     missing_parm,
@@ -24,6 +25,8 @@ FLAGS = {
     "bypass": hou.nodeFlag.Bypass,
 }
 _MOST_NODES = 500
+_MOST_ATTRIBUTES = 100
+_MOST_ERROR = 4000
 
 
 @primitive
@@ -59,17 +62,23 @@ def look_up(run: Run, op: Op) -> None:
 def describe(run: Run, op: Op) -> dict[str, Any]:
     """`node`: its path, name, type, category, holds, inputs, outputs, flags, errors and so on.
 
-    `cook` cooks it first, and a failure is then among its `errors`. `user_data` lists keys to read.
+    `cook` cooks it first, and a failure is then among its `errors`. `must_cook` raises it instead.
+    `geometry` adds that of a SOP, which cooks it. `user_data` lists keys to read.
     `parms` is "changed", "all" or a list of names; one that the node lacks is an error, unless
     `optional` or `depth` is given. Each has a `value`, and may have `raw`, `expression`, `keys`,
     `token` and `is_code`. `depth` nests `children`, the shallowest `limit` (500) nodes of them, and
     stays out of locked assets below `node`. A node with fewer than its `child_count` was cut.
     """
     node = run.node(op["node"])
-    failure = cook(node) if op.get("cook") else None
+    failure = cook(node) if op.get("cook") or op.get("must_cook") else None
     top = _described(node, op)
     if failure and not top["errors"]:
         top["errors"] = [failure]
+    if top["errors"] and op.get("must_cook"):
+        raise Reported({"type": "CookError", "message": "\n".join(top["errors"])[:_MOST_ERROR]})
+    if op.get("geometry") and isinstance(node, hou.SopNode):
+        top["geometry"] = _geometry(node)
+        top["errors"], top["warnings"] = list(node.errors()), list(node.warnings())
     room, waiting = op.get("limit", _MOST_NODES), deque([(node, top, op.get("depth", 0))])
     while waiting:
         parent, fields, depth = waiting.popleft()
@@ -80,6 +89,44 @@ def describe(run: Run, op: Op) -> dict[str, Any]:
             pairs = zip(children, fields["children"], strict=True)
             waiting.extend((child, its, depth - 1) for child, its in pairs)
     return top
+
+
+@primitive
+def selection(run: Run, op: Op) -> dict[str, Any]:
+    """The selected nodes, and those up to `upstream` wires before them: `limit` in all."""
+    selected = [it for it in hou.selectedNodes() if isinstance(it, hou.OpNode)]
+    found = {it.path(): it for it in selected}
+    latest = selected
+    for _ in range(op.get("upstream", 0)):
+        inputs = (it for node in latest for it in node.inputs() if isinstance(it, hou.OpNode))
+        new = {it.path(): it for it in inputs if it.path() not in found}
+        found, latest = found | new, list(new.values())
+    nodes, count = [_described(it, op) for it in list(found.values())[: op["limit"]]], len(selected)
+    is_cut = len(nodes) < len(found)
+    return {"count": count, "nodes": nodes[:count], "upstream": nodes[count:], "truncated": is_cut}
+
+
+def _geometry(node: hou.SopNode) -> dict[str, Any] | None:
+    geometry = node.geometry()
+    if geometry is None:
+        return None
+    box = geometry.boundingBox()
+    owners = {
+        "point": geometry.pointAttribs(),
+        "primitive": geometry.primAttribs(),
+        "vertex": geometry.vertexAttribs(),
+        "detail": geometry.globalAttribs(),
+    }
+    return {
+        "points": geometry.pointCount(),
+        "primitives": geometry.primCount(),
+        "bounds": [[corner[at] for at in range(3)] for corner in (box.minvec(), box.maxvec())],
+        "attribute_count": sum(map(len, owners.values())),
+        "attribute_sizes": {
+            owner: {it.name(): it.size() for it in attributes[:_MOST_ATTRIBUTES]}
+            for owner, attributes in owners.items()
+        },
+    }
 
 
 def cook(node: hou.OpNode) -> str | None:
@@ -138,8 +185,8 @@ def parm_fields(parm: hou.Parm | hou.ParmTuple) -> dict[str, Any]:
     names = {name for part in parts for name in part}
     fields = parts[0] if len(parts) == 1 else {it: [p.get(it) for p in parts] for it in names}
     template = parm.parmTemplate()
-    is_code = {"is_code": True} if "editorlang" in template.tags() else {}
-    return {"label": template.label(), **fields, **is_code}
+    traits = {"is_code": "editorlang" in template.tags(), "is_spare": parm.isSpare()}
+    return {"label": template.label(), **fields, **{name: it for name, it in traits.items() if it}}
 
 
 def _part_fields(parm: hou.Parm) -> dict[str, Any]:

@@ -1,5 +1,0 @@
-//! The knowledge tools.
-
-use super::Handler;
-
-pub(super) const HANDLERS: &[(&str, Handler)] = &[];

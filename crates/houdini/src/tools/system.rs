@@ -1,5 +1,0 @@
-//! The system tools.
-
-use super::Handler;
-
-pub(super) const HANDLERS: &[(&str, Handler)] = &[];
