@@ -120,9 +120,11 @@ def test_a_flood_loses_nothing_and_writes_little(tmp_path):
         assert (only["tally"]["done"], len(only["failed_items"])) == (29_990, 10)
     (database,) = [it for it in files(tmp_path / "store") if it.read_bytes()[:6] == b"SQLite"]
     with closing(sqlite3.connect(database)) as store:
-        (inputs,) = store.execute("SELECT latest FROM state").fetchone()
-    # The session, each failure, each doubling and the end, with a few for the store's own use.
-    assert 2 <= inputs <= 1 + 10 + 15 + 1 + 3
+        (inputs,) = store.execute(
+            "SELECT count(*) FROM journal WHERE kind LIKE 'houdini%'"
+        ).fetchone()
+    # At most one for each failure, each doubling and the end.
+    assert 1 <= inputs <= 10 + 15 + 1
 
 
 def test_failures_past_those_that_are_listed_are_still_counted(seen):
