@@ -3,7 +3,7 @@
 import queue
 
 import hou
-from hou import _application, _base, _nodes, _types
+from hou import _application, _base, _nodes, _qt, _types
 from hou._undos import undos
 
 # For each path, the function that builds the scene in that file.
@@ -24,8 +24,9 @@ def reset(has_ui=True, has_undo=True):
     session = _application.Session
     session.frame, session.has_ui, session.variables = 1.0, has_ui, {}
     vars(hou).pop("ui", None)
+    vars(hou).pop("qt", None)
     if has_ui:
-        hou.ui = _application.Ui()
+        hou.ui, hou.qt = _application.Ui(), _qt.Qt()
     files.clear()
     _base.off_thread_calls.clear()
     while not deferred.empty():
