@@ -83,7 +83,8 @@ impl Pump {
                 && holder.as_ref().is_none_or(|it| *it == job.call.requester().agent)
         };
         let place = |state: &State| {
-            let is_current = |job: &Job| !state.outdated.contains(&job.call.id());
+            let is_current =
+                |job: &Job| job.number == UNAWAITED || !state.outdated.contains(&job.call.id());
             state.waiting.iter().position(|job| is_due(&state.holder, job) && is_current(job))
         };
         if !wait.is_zero() {

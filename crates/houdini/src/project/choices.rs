@@ -7,6 +7,7 @@ use cortexel::{
     Error, Result, Runtime, Settings,
     cognition::Routing,
     delegates::{Delegate, Standing},
+    llm::Key,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -84,15 +85,14 @@ pub fn enforce(runtime: &Runtime, policy: &Policy) -> Result<()> {
     policy.state_tracking.map_or(Ok(()), |wanted| set_tracking(runtime, wanted))
 }
 
-/// The delegate that would answer now, and the variable for its key, if that holds none.
+/// The delegate that would answer now, if it lacks its key, and its destination in words. Those end
+/// with the name of the key's variable.
 pub fn missing_key(runtime: &Runtime) -> Result<Option<(String, String)>> {
     let routing = runtime.present_routing()?;
     let picked = runtime.delegates(&routing)?.into_iter().find(|it| it.picked && it.confirmed);
-    let keyless = picked.filter(|_| runtime.choose_model(&routing, None, None).is_err());
-    Ok(keyless.and_then(|it| {
-        let (_, variable) = it.destination.rsplit_once(" with the key in ")?;
-        Some((it.delegate.name, variable.to_owned()))
-    }))
+    let answers = |key| runtime.choose_model(&routing, None, key).is_ok();
+    let keyless = picked.filter(|_| !answers(None) && answers(Some(Key::new("any"))));
+    Ok(keyless.map(|it| (it.delegate.name, it.destination)))
 }
 
 fn standings(runtime: &Runtime) -> Result<Vec<Standing>> {

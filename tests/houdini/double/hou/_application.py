@@ -112,6 +112,9 @@ class _HipFile:
     def path(self):
         return self._path
 
+    def setName(self, file_name):
+        self._path = file_name
+
     def basename(self):
         return os.path.basename(self._path)
 

@@ -79,7 +79,8 @@ class Session:
     there is a `problem`. `on_change` tells when they change.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, scratch: str | None = None) -> None:
+        """`scratch` is a folder that stands for both the project and the user's data."""
         if not _is_main_thread():
             raise RuntimeError("start Cortexel on Houdini's main thread")
         # What the person allows "for the session" ends with this name.
@@ -95,6 +96,7 @@ class Session:
 
         self._workspace: Workspace | None = None
         self._job: str | None = None
+        self._scratch = scratch
         self._attempt = 0
         self._errands = Errands()
         self._for_the_main_thread: deque[Callable[[], object]] = deque()
@@ -148,18 +150,18 @@ class Session:
     @property
     def key_needed(self) -> str | None:
         """The variable that would hold the model's key, if there is no key yet."""
-        variable = self._missing_variable()
-        return None if variable in self._keys else variable
+        destination = self._keyless_destination()
+        return destination.split()[-1] if destination and destination not in self._keys else None
 
     def set_key(self, text: str) -> None:
-        """Use this key until Houdini quits. It is kept in memory only."""
+        """Use this key for the model's address until Houdini quits. It is kept in memory only."""
         key = text.strip()
         if not key or not key.isascii() or not key.isprintable() or " " in key:
             raise InvalidInputError("that is not a key: paste the key alone, with no spaces in it")
         self._open_workspace()
-        if (variable := self._missing_variable()) is None:
+        if (destination := self._keyless_destination()) is None:
             raise InvalidInputError("the model needs no key, or has one from the environment")
-        self._keys[variable] = key
+        self._keys[destination] = key
         self._tell_listeners()
 
     def on_change(self, listener: Callable[[], object]) -> Callable[[], None]:
@@ -181,17 +183,21 @@ class Session:
     def submission(self, prompt: str) -> Callable[[], Turn]:
         """Look at the scene now, and give the rest of `submit`, which any thread may run."""
         if not self.has_agent:
-            raise Error("there is no agent in hython; use `call` for tools and `runtime` for memory")
+            raise Error(
+                "there is no agent in hython; use `call` for tools and `runtime` for memory"
+            )
         workspace = self._open_workspace()
         return partial(self._submit, workspace, self.history, prompt, self._scene_context())
 
-    def _submit(self, workspace: Workspace, history: list[Request], prompt: str, scene: str) -> Turn:
+    def _submit(
+        self, workspace: Workspace, history: list[Request], prompt: str, scene: str
+    ) -> Turn:
         assert self.policy
         asked = time.time()
         # Another program may have changed the store since it was opened.
         self.policy._native.enforce(workspace.runtime._native)
-        delegate, variable = _native.missing_key(workspace.runtime._native) or (None, "")
-        key = self._keys.get(variable)
+        delegate, destination = _native.missing_key(workspace.runtime._native) or (None, "")
+        key = self._keys.get(destination)
         turn = workspace.runtime.submit_turn(
             prompt,
             system=_native.houdini_assets("system_prompt.md")["system_prompt.md"],
@@ -476,7 +482,7 @@ class Session:
             self._take_in()
 
     def _follow_the_job(self) -> None:
-        job = hou.getenv("JOB") or ""
+        job = self._scratch or hou.getenv("JOB") or ""
         if job == self._job or self.is_stopped:
             return
         self._job, self._attempt = job, self._attempt + 1
@@ -491,7 +497,8 @@ class Session:
             return
         try:
             policy = Policy()
-            workspace = Workspace(Place.of(job, policy), policy, houdini)
+            place = Place.within(job) if self._scratch else Place.of(job, policy)
+            workspace = Workspace(place, policy, houdini)
         except Exception as error:  # noqa: BLE001
             self._later(partial(self._fail, attempt, str(error) or repr(error)))
             return
@@ -578,7 +585,7 @@ class Session:
             path = self.policy and self.policy.path
             raise Error(f"your studio's policy ({path}) does not allow {clients} clients")
 
-    def _missing_variable(self) -> str | None:
+    def _keyless_destination(self) -> str | None:
         missing = _native.missing_key(self._workspace.runtime._native) if self._workspace else None
         return missing[1] if missing else None
 

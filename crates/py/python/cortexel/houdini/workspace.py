@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cortexel import Error, InvalidInputError, Runtime, _native
+from cortexel import Error, InvalidInputError, Runtime, StoreError, _native
 from cortexel._convert import to_json
 from cortexel.houdini.policy import Policy
 from cortexel.houdini.pump import Pump
@@ -24,6 +24,12 @@ class Place:
     folder: str
     store: str
     stages: str | None
+    is_scratch: bool = False
+
+    @classmethod
+    def within(cls, scratch: str) -> Place:
+        """A place that has nothing to do with the user's own stores."""
+        return cls(scratch, str(Path(scratch, "store")), None, is_scratch=True)
 
     @classmethod
     def of(cls, job: str, policy: Policy) -> Place:
@@ -36,10 +42,14 @@ class Workspace:
 
     def __init__(self, place: Place, policy: Policy, houdini: str | None) -> None:
         self.place, self.is_left = place, threading.Event()
-        self.runtime = Runtime.open(place.store)
+        try:
+            self.runtime = Runtime.open(place.store)
+        except Error as error:
+            raise StoreError(f"{place.store}: {error}") from error
         options = {"only_tools": policy.only_tools, "denied_tools": policy.denied_tools}
         try:
-            policy._native.prepare(self.runtime._native, place.store)
+            if not place.is_scratch:
+                policy._native.prepare(self.runtime._native, place.store)
             self.bridge = _native.Bridge(
                 self.runtime._native,
                 to_json({"project": place.folder, "houdini": houdini, **options}),
