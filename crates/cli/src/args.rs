@@ -72,6 +72,8 @@ pub enum Command {
     Ledger(crate::ledger::Ledger),
     /// Show how well agents' calls go, and what to do about it
     Health(crate::health::Health),
+    /// Check rendered frames for black, NaN, fireflies, clipping, flicker and gaps
+    Frames(crate::frames::Frames),
     /// Serve the store's tools to an MCP client
     Mcp(crate::mcp::Mcp),
     /// Serve one Claude Code hook event from standard input

@@ -7,6 +7,7 @@ mod chat;
 mod delegate;
 mod diff;
 mod forecast;
+mod frames;
 mod health;
 mod hook;
 mod houdini;
@@ -88,6 +89,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Call { tool, arguments } => tools::call(&tool, &arguments, &store, &output),
         Command::Model(model) => model::model(model, &output),
         Command::Forecast(forecast) => forecast::forecast(forecast, &store, &output),
+        Command::Frames(frames) => frames::frames(frames, &output),
         Command::Sweep(sweep) => sweep::sweep(sweep, &store, &output),
         Command::Diff(diff) => diff::diff(diff, &output),
         Command::Inspect(inspect) => inspect::inspect(inspect, &store, &output),
