@@ -92,7 +92,9 @@ class Artist:
     def until(self, is_done, seconds=30):
         end = time.monotonic() + seconds
         while not (result := is_done()):
-            assert time.monotonic() < end, "it did not happen"
+            assert time.monotonic() < end, [
+                words(it) for _, it in self._tabs if shiboken.isValid(it)
+            ]
             self.app.processEvents()
             hou._control.turn_the_event_loop()
             time.sleep(0.002)

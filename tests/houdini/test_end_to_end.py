@@ -63,7 +63,7 @@ def test_python_runs_only_once_approved(artist, tmp_path):
     artist.click(artist.card(made).approve)
     artist.finish(made, turn)
     assert approved.exists() and not refused.exists()
-    assert "✗ execute python" in made.direct.toPlainText()
+    assert "✗ execute python  the person refused" in made.direct.toPlainText()
     artist.pick(made, "Direct")
     artist.photograph(made, "direct")
 
@@ -196,3 +196,19 @@ def test_a_render_is_judged_on_the_review_face(artist, tmp_path):
     artist.until(lambda: "/stage/rop: failed · score" in words(made.review))
     assert "Frame 2: " in words(made.review.flags) and made.review.preview.isVisible()
     artist.photograph(made, "render")
+
+
+def test_stop_ends_a_render_that_outlives_its_turn(artist, tmp_path):
+    build_a_shot(tmp_path)
+    Renderer.may_finish.clear()
+    render = use("synapse_render_sequence", {"start_frame": 1, "end_frame": 200})
+    artist.model([render, say("It is rendering.")])
+    made = artist.open()
+    turn = artist.send(made, "render the shot")
+    artist.click(artist.card(made).approve)
+    artist.finish(made, turn)
+    artist.until(lambda: "/stage/rop: running" in words(made.review))
+    artist.click(made.rail.stop)
+    artist.until(lambda: "/stage/rop: running" not in words(made.review))
+    Renderer.may_finish.set()
+    assert "/stage/rop: cancelled" in words(made.review) and len(Renderer.renders) < 200

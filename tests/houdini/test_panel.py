@@ -303,7 +303,7 @@ def test_tabs_share_the_conversation_and_another_project_starts_afresh(artist, t
     artist.model([GEO, say("Done.")])
     first, second = artist.open(), artist.open()
     artist.ask(second, "add a crate")
-    expected = "add a crate\n  ✓ create node  /obj geo crate\nDone."
+    expected = "add a crate\n  ✓ create node  crate /obj geo\nDone."
     artist.close(second)
     third = artist.open()
     artist.until(lambda: first.direct.toPlainText() == third.direct.toPlainText() == expected)

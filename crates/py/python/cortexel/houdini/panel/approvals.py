@@ -13,7 +13,7 @@ from cortexel.houdini.panel.qt import QtCore, QtGui, QtWidgets
 # A card that has just come under the pointer cannot be approved by a click meant for another.
 SETTLING_SECONDS = 0.5
 _MOST_CARDS = 5
-_MOST_LINES = 8
+_MOST_LINES = 10
 _AT_MOST = QtWidgets.QSizePolicy.Policy.Maximum
 _FIXED = QtGui.QFontDatabase.SystemFont.FixedFont
 
@@ -34,8 +34,6 @@ class Card(QtWidgets.QFrame):
         self.arguments.setFont(QtGui.QFontDatabase.systemFont(_FIXED))
         self.arguments.setPlainText(approval.arguments or "(no arguments)")
         lines = approval.arguments.count("\n") + 1
-        shown = min(max(lines, 2) + len(approval.arguments) // 80, _MOST_LINES)
-        self.arguments.setFixedHeight(shown * self.fontMetrics().lineSpacing() + look.px(16))
 
         self.reason = look.field("Reason, if you reject it")
         self.approve = look.button("Approve", lambda: act(lambda it: it.approve(call)))
@@ -63,6 +61,15 @@ class Card(QtWidgets.QFrame):
             )
         )
         self.allow.setVisible(approval.can_allow_for_session)
+
+    def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
+        """Be as tall as the arguments are once wrapped. Longer ones scroll."""
+        metrics, width = self.arguments.fontMetrics(), max(1, self.width() - look.px(48))
+        start = self.approval.arguments[:4000].split("\n")[:_MOST_LINES]
+        # Wrapping at words leaves part of each line empty.
+        lines = sum(1 + metrics.horizontalAdvance(it) * 3 // (width * 2) for it in start)
+        height = min(lines, _MOST_LINES) * metrics.lineSpacing() + look.px(20)
+        self.arguments.setFixedHeight(height)
 
     def tick(self, *, is_settled: bool) -> None:
         """Count down."""
@@ -103,10 +110,10 @@ class Approvals(look.Page):
         self._more.say_or_hide(f"{more} more are waiting" if more else "")
         self.setVisible(bool(approvals))
         self.tick()
-        self.updateGeometry()
         return bool(new)
 
     def tick(self) -> None:
-        """Count down."""
+        """Count down, and make room for the cards."""
+        self.updateGeometry()
         for card in self.cards.values():
             card.tick(is_settled=time.monotonic() - self._moved >= SETTLING_SECONDS)

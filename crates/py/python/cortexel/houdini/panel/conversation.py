@@ -119,9 +119,8 @@ def _summary(arguments: Any) -> str:
 def _message(text: str) -> str:
     """The words of a tool's error, which may be structured."""
     try:
-        error = json.loads(text)
-        return one_line(str(error.get("error_message") or error["message"]), 200)
-    except (ValueError, KeyError, AttributeError):
+        return one_line(str(json.loads(text)["error"]), 200)
+    except (ValueError, KeyError, TypeError):
         return one_line(text, 200)
 
 

@@ -10,6 +10,7 @@ from cortexel.houdini.panel.qt import Qt, QtGui, QtWidgets
 from cortexel.turns import Event
 
 _MOST_LINES = 5000
+_ELIDE = Qt.TextElideMode.ElideRight
 _MOVE, _KEEP = QtGui.QTextCursor.MoveOperation, QtGui.QTextCursor.MoveMode.KeepAnchor
 
 
@@ -92,8 +93,10 @@ class Direct(QtWidgets.QPlainTextEdit):
         cursor.movePosition(_MOVE.EndOfBlock, _KEEP)
         colour = {"done": look.GOOD, "failed": look.BAD}.get(step.state, look.WARN)
         cursor.insertText(f"  {MARKS[step.state]} ", look.ink(colour))
-        detail = look.one_line(step.error, 100) or step.summary
-        cursor.insertText(f"{step.title}  {detail}", look.ink(look.QUIET))
+        room = self.viewport().width() - look.px(48)
+        words = self.fontMetrics().elidedText(f"{step.title}  {step.summary}", _ELIDE, room)
+        words = f"{step.title}  {look.one_line(step.error, 100)}" if step.error else words
+        cursor.insertText(words, look.ink(look.QUIET))
         cursor.endEditBlock()
         if step.state != "running":
             del self._rows[call]

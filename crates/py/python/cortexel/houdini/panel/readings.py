@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from cortexel import Call, Error, Runtime, TurnResult
+from cortexel import Call, Runtime, TurnResult
 from cortexel.houdini.panel.faces import REVIEW, WORK
 from cortexel.houdini.panel.review import Provenance, Render
 from cortexel.houdini.session import Request, Session
@@ -47,7 +47,7 @@ class Reader:
         readings: dict[str, Any] = {"fault": ""}
         try:
             self._read(readings)
-        except Error as error:
+        except Exception as error:  # noqa: BLE001
             readings["fault"] = str(error)
         changed = {k: v for k, v in readings.items() if k not in self._told or self._told[k] != v}
         self._told.update(changed)
@@ -107,7 +107,10 @@ class Reader:
             readings["provenance"] = Provenance(result, records, audit["sound"])
         self._is_reviewed = True
         if self._render and self._render.done():
-            call, self._render, self._is_rendering = self._render, None, False
+            call, self._render = self._render, None
+            was_rendering, self._is_rendering = self._is_rendering, False
             readings["render"] = render = Render.of(call.result())
             self._is_rendering = render.is_running
+            # A job's own record is written as it ends.
+            self._is_reviewed = render.is_running or not was_rendering
             self._render_due = time.monotonic() + _SLOW_SECONDS

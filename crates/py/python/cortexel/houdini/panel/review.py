@@ -141,8 +141,9 @@ class Review(look.Page):
         result, lines = provenance.result, list[tuple[str, str]]()
         for it in sorted(provenance.records, key=lambda it: it["index"]):
             mark = MARKS["done" if it["outcome"] == "done" else "failed"]
-            words = [it["tool"], it["outcome"], it["consent"] and f"consent: {it['consent']}"]
-            lines.append((f"{mark} {' · '.join(filter(None, words))} · #{it['index']}", ""))
+            words = [it["tool"], it["outcome"]]
+            words += [f"by {it['consent']}"] if it["consent"] not in ("", "not_needed") else []
+            lines.append((f"{mark} {' · '.join(words)}", ""))
         counts = f"calls: {result.tool_calls_made} · memories used: {len(result.memories_used)}"
         lines.append((f"Delegate: {result.delegate} · {counts}", "quiet"))
         if not provenance.is_sound:

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from cortexel import Error
 from cortexel.houdini.panel.qt import Qt, QtCore
 
 _LOOK_SECONDS = 0.2
@@ -51,7 +50,8 @@ class Watcher(QtCore.QObject):
         def run() -> None:
             try:
                 result = job()
-            except (Error, OSError, ValueError, RuntimeError) as error:
+            except Exception as error:  # noqa: BLE001
+                # If the thread ended, no approval would be shown again.
                 self.post(self._failed, str(error))
             else:
                 if then:
