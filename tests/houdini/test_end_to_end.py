@@ -184,15 +184,20 @@ def test_clearing_the_scene_mid_cook_ends_the_turn_and_leaves_no_handler(artist)
     assert artist.ask(made, "what is left?").text == "The scene is empty."
 
 
+def start_rendering(artist, frames):
+    render = use("synapse_render_sequence", {"start_frame": 1, "end_frame": frames})
+    artist.model([render, say(f"Frames 1 to {frames} are rendering.")])
+    made = artist.open()
+    turn = artist.send(made, "render the shot")
+    artist.click(artist.card(made).approve)
+    artist.finish(made, turn)
+    return made
+
+
 def test_a_render_is_judged_on_the_review_face(artist, tmp_path):
     build_a_shot(tmp_path)
     Renderer.defects[2] = "black"
-    render = use("synapse_render_sequence", {"start_frame": 1, "end_frame": 3})
-    artist.model([render, say("Frames 1 to 3 are rendering.")])
-    made = artist.open()
-    turn = artist.send(made, "render the first three frames")
-    artist.click(artist.card(made).approve)
-    artist.finish(made, turn)
+    made = start_rendering(artist, 3)
     artist.until(lambda: "/stage/rop: failed · score" in words(made.review))
     assert "Frame 2: " in words(made.review.flags) and made.review.preview.isVisible()
     artist.photograph(made, "render")
@@ -201,12 +206,7 @@ def test_a_render_is_judged_on_the_review_face(artist, tmp_path):
 def test_stop_ends_a_render_that_outlives_its_turn(artist, tmp_path):
     build_a_shot(tmp_path)
     Renderer.may_finish.clear()
-    render = use("synapse_render_sequence", {"start_frame": 1, "end_frame": 200})
-    artist.model([render, say("It is rendering.")])
-    made = artist.open()
-    turn = artist.send(made, "render the shot")
-    artist.click(artist.card(made).approve)
-    artist.finish(made, turn)
+    made = start_rendering(artist, 200)
     artist.until(lambda: "/stage/rop: running" in words(made.review))
     artist.click(made.rail.stop)
     artist.until(lambda: "/stage/rop: running" not in words(made.review))

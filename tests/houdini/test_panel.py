@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import threading
 import time
 
@@ -10,7 +11,7 @@ import pytest
 from cortexel import ToolError, _native
 from cortexel.houdini.panel import docked
 from cortexel.houdini.panel.qt import Qt, QtCore, QtWidgets
-from desktop import artist_fixture, face, panel_threads, shiboken, words  # noqa: F401
+from desktop import BINDING, artist_fixture, face, panel_threads, shiboken, words  # noqa: F401
 from loopback_model import USAGE, hang, say, status, use
 
 GEO = use("houdini_create_node", {"parent": "/obj", "type": "geo", "name": "crate"})
@@ -297,6 +298,14 @@ def test_the_inspector_opens_in_a_browser_or_docks(artist, monkeypatch):
     artist.pick(made, "Inspect")
     artist.until(lambda: made.inspector.view)
     assert opened == [artist.runtime.inspect().url] * 2 and not made.inspector.open.isVisible()
+
+
+def test_root_gets_no_browser_engine(monkeypatch):
+    monkeypatch.setitem(sys.modules, f"{BINDING}.QtWebEngineWidgets", engine := object())
+    monkeypatch.setattr("os.geteuid", lambda: 1000)
+    assert docked.web_engine() is engine
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    assert docked.web_engine() is None
 
 
 def test_tabs_share_the_conversation_and_another_project_starts_afresh(artist, tmp_path):

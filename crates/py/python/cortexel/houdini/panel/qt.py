@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import sys
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -24,7 +25,10 @@ else:
 
 
 def web_engine() -> ModuleType | None:
-    """QtWebEngineWidgets, if the binding has it."""
+    """QtWebEngineWidgets, if the binding has it and it can run."""
+    # Chromium refuses to run as root, and takes the whole process with it.
+    if sys.platform == "linux" and os.geteuid() == 0:
+        return None
     try:
         return importlib.import_module(f"PySide{6 if _IS_SIX else 2}.QtWebEngineWidgets")
     except ImportError:
