@@ -11,8 +11,13 @@ sys.path[:0] = [str(HERE / "double"), str(HERE.parent / "support")]
 
 import cortexel
 import hou
+import proof
 from cortexel import _native
 from cortexel.houdini.pump import Pump
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda it: it.path.name == "test_tool_table.py")
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +41,10 @@ class Tools:
 
     def __call__(self, tool, /, **arguments):
         """Approve the call if it asks, and pump until it is done."""
-        call = self.submit(tool, **arguments)
+        with proof.noting(tool):
+            return self._result(self.submit(tool, **arguments), tool)
+
+    def _result(self, call, tool):
         if call.state == "awaiting_approval":
             self.asked.append(tool)
             self.runtime.approve(call.id)

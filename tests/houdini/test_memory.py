@@ -90,3 +90,8 @@ def test_sleep_asks_and_evolving_writes_the_layers(tools, tmp_path, monkeypatch)
             stored("synapse_evolve_memory", scope="scene")
     finally:
         stored.close()
+
+
+def test_an_added_memory_is_found(tools):
+    tools("synapse_add_memory", content="The fog is thin in the alley", tags=["look"])
+    assert "thin in the alley" in str(tools("synapse_search", query="fog"))

@@ -51,6 +51,15 @@ def test_an_edit_is_one_undo_step_with_a_measured_record(tools):
         (step("set_parm", node="/obj/hero", parm="t", value=[1, 2]), "takes 3"),
         (step("set_parm", node="/obj/hero", parm="tx", value="`run('quit')`"), "would run"),
         (
+            step(
+                "create_node",
+                parent="/stage",
+                type="configureprimitive",
+                parms={"primpattern": "{ 1 }"},
+            ),
+            "would run",
+        ),
+        (
             {
                 "tool": "synapse_batch",
                 "arguments": {

@@ -63,6 +63,7 @@ def job_record(runtime):
     while not (records := runtime.audit(tool="synapse_render_job")["records"]):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+    assert records[0]["parent"] and records[0]["approved_by"]
     return records[0]
 
 
@@ -152,7 +153,7 @@ def test_bad_requests_render_nothing(tools, tmp_path):
     refused(tools, "synapse_render_sequence", "no frames", start_frame=5, end_frame=1)
     refused(tools, "synapse_render_sequence", "at most", start_frame=1, end_frame=999999)
     refused(tools, "synapse_autonomous_render", "not understood", intent="render 48 in 4k")
-    refused(tools, "synapse_render_job", "start a job with", approved_call="1")
+    refused(tools, "synapse_render_job", "start a job with", rop="/stage/rop")
     put(SETTINGS, picture=f"{tmp_path}/one.exr")
     refused(tools, "synapse_render_sequence", r"\$F4", start_frame=1, end_frame=2)
     assert Renderer.renders == []

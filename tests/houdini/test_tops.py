@@ -72,7 +72,7 @@ def test_cancelling_the_call_cancels_the_cook(tools):
 
 def test_cancel_passes_the_running_cook_and_red_but_not_a_callers_limits(tools):
     node, call = begin_endless_cook(tools)
-    for who, why in (({"allowlist": "strict"}, "only read"), ({"within": [WORK]}, "scope")):
+    for who, why in (({"allowlist": "strict"}, "allowlist"), ({"within": [WORK]}, "scope")):
         other = tools.runtime.submit_call("tops_cancel_cook", {"node": WORK}, **who)
         assert tools.pump.until(other.done, 30)
         with pytest.raises(cortexel.ToolError, match=why):

@@ -3,15 +3,13 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import hou
 import pytest
-from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
-
 from cortexel import InvalidInputError
 from cortexel.houdini import websocket
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
 
 ENVELOPE = {"id", "success", "data", "error", "sequence", "timestamp", "protocol_version"}
 
@@ -19,7 +17,7 @@ ENVELOPE = {"id", "success", "data", "error", "sequence", "timestamp", "protocol
 @pytest.fixture
 def server(tools, monkeypatch):
     monkeypatch.delenv("SYNAPSE_API_KEY", raising=False)
-    running = websocket.serve(SimpleNamespace(runtime=tools.runtime, project=tools.project), 0)
+    running = websocket.serve(tools.runtime, tools.project, 0)
     yield running
     running.close()
 
@@ -83,4 +81,4 @@ def test_no_token_or_a_web_page_gets_nothing(server):
 def test_a_short_key_is_refused(tools, monkeypatch):
     monkeypatch.setenv("SYNAPSE_API_KEY", "1234")
     with pytest.raises(InvalidInputError, match="at least 16"):
-        websocket.serve(SimpleNamespace(runtime=tools.runtime, project=tools.project), 0)
+        websocket.serve(tools.runtime, tools.project, 0)

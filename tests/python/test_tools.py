@@ -5,9 +5,8 @@ import subprocess
 import sys
 import threading
 
-import pytest
-
 import cortexel
+import pytest
 
 
 def command(store, *arguments):

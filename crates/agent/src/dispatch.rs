@@ -53,9 +53,8 @@ impl Input for Suspend {
     }
 }
 
-/// A change to memories is whole in one input, so it need not wait for a long render.
 fn takes_its_agent(world: &World, call: Entity) -> bool {
-    world.get::<Action>(call).is_some_and(|it| it.risk.mutates() && !it.risk.memory_only)
+    world.get::<Action>(call).is_some_and(|it| it.risk.mutates() && !it.risk.never_held)
 }
 
 /// Whether `call` is made within the agent's running call, for which it must not wait.

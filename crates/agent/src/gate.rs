@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Agenda, GateSettings, AwaitingApproval, Consent, Decision, Dispatched, Gate, Grant, Open,
-    Risk, end::refuse,
+    Agenda, AwaitingApproval, Consent, Decision, Dispatched, Gate, GateSettings, Grant, Open, Risk,
+    end::refuse,
 };
 
 /// The load from which a person counts as depleted, whatever their energy.
@@ -119,7 +119,7 @@ impl Situation {
 
     /// RED stops changes. It never stops reads or memory.
     pub fn stops(self, risk: Risk) -> bool {
-        self.red && risk.mutates() && !risk.memory_only
+        self.red && risk.mutates() && !risk.never_held
     }
 }
 

@@ -28,8 +28,9 @@ pub struct Risk {
     pub gate: Gate,
     /// How many of its steps cannot be undone.
     pub irreversible_steps: u32,
-    /// Whether it changes memories and nothing else, which RED does not stop.
-    pub memory_only: bool,
+    /// Whether it only changes memories or stops work, so that neither RED nor its agent's
+    /// running call holds it back.
+    pub never_held: bool,
     /// Whether it runs other tools.
     pub is_batch: bool,
 }
@@ -37,7 +38,7 @@ pub struct Risk {
 impl Risk {
     /// That of a tool that no one has defined.
     pub const UNKNOWN: Self =
-        Self { gate: Gate::Critical, irreversible_steps: 1, memory_only: false, is_batch: false };
+        Self { gate: Gate::Critical, irreversible_steps: 1, never_held: false, is_batch: false };
 
     /// Whether the call changes anything.
     pub fn mutates(self) -> bool {
@@ -60,7 +61,7 @@ impl Risk {
         Self {
             gate: self.gate.max(step.gate),
             irreversible_steps: self.irreversible_steps.saturating_add(step.irreversible_steps),
-            memory_only: self.memory_only && step.memory_only,
+            never_held: self.never_held && step.never_held,
             is_batch: true,
         }
     }

@@ -71,7 +71,10 @@ impl Bridge {
 
     fn permits(&self, tool: &Definition) -> bool {
         let has = |names: &Vec<String>| names.contains(&tool.name) || names.contains(&tool.group);
-        self.options.only_tools.as_ref().is_none_or(has) && !has(&self.options.denied_tools)
+        // It is only the second half of the tools that start a render job.
+        let is_wanted =
+            tool.name == tools::RENDER_JOB || self.options.only_tools.as_ref().is_none_or(has);
+        is_wanted && !has(&self.options.denied_tools)
     }
 
     /// The session's one `T`, such as its render jobs. The first call makes it.

@@ -29,6 +29,9 @@ pub struct Definition {
     /// Whether it changes memories and nothing else.
     #[serde(default)]
     pub memory_only: bool,
+    /// Whether it only stops work, so that nothing holds it back.
+    #[serde(default)]
+    pub only_stops: bool,
     /// The seconds that it may take, if not 30.
     pub timeout: Option<u64>,
     /// For the palette: build, fix, explain, optimize or render.
@@ -138,7 +141,8 @@ impl Definition {
         let takes = |name: &&str| self.arguments.keys().any(|it| it.trim_end_matches('*') == *name);
         tool.targets = TARGETS.into_iter().filter(takes).map(str::to_owned).collect();
         tool.timeout = Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS));
-        (tool.listed, tool.memory_only) = (self.listed, self.memory_only);
+        (tool.listed, tool.memory_only, tool.only_stops) =
+            (self.listed, self.memory_only, self.only_stops);
         tool
     }
 }

@@ -9,7 +9,6 @@ mod failure;
 mod host;
 pub mod install;
 mod integrity;
-mod outdated;
 pub mod perception;
 mod plan;
 pub mod policy;

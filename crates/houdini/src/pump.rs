@@ -1,20 +1,17 @@
 //! The queue from the tools' threads to Houdini's main thread.
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::VecDeque,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use cortexel::{
-    Id, Runtime,
-    acting::{ToolContext, ToolFailure},
-};
+use cortexel::acting::{ToolContext, ToolFailure};
 use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Outcome, outdated};
+use crate::Outcome;
 
 /// How soon a tool that waits notices that its call was cancelled.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -42,8 +39,6 @@ struct State {
     replies: Vec<(u64, String)>,
     /// The agent whose batch has the main thread to itself.
     holder: Option<String>,
-    /// The calls whose jobs are never given.
-    outdated: HashSet<Id>,
     is_closed: bool,
 }
 
@@ -82,11 +77,7 @@ impl Pump {
             (job.number == UNAWAITED || !job.call.is_cancelled())
                 && holder.as_ref().is_none_or(|it| *it == job.call.requester().agent)
         };
-        let place = |state: &State| {
-            let is_current =
-                |job: &Job| job.number == UNAWAITED || !state.outdated.contains(&job.call.id());
-            state.waiting.iter().position(|job| is_due(&state.holder, job) && is_current(job))
-        };
+        let place = |state: &State| state.waiting.iter().position(|job| is_due(&state.holder, job));
         if !wait.is_zero() {
             let holder = state.holder.clone();
             let is_dull =
@@ -116,14 +107,6 @@ impl Pump {
         state.holder.is_some() && !state.is_closed
     }
 
-    /// Fails the jobs of every call that is open now, even one that still waits for approval.
-    pub fn call_off(&self, runtime: &Runtime) -> cortexel::Result<()> {
-        let open = outdated::open_calls(runtime)?;
-        self.state.lock().outdated.extend(open);
-        self.has_replies.notify_all();
-        Ok(())
-    }
-
     /// Fails every job that waits, and every later one.
     pub fn close(&self) {
         self.state.lock().is_closed = true;
@@ -147,10 +130,9 @@ impl Pump {
         }
     }
 
-    /// Whether the session has closed or the call was called off, for a tool that waits elsewhere.
-    pub(crate) fn has_dropped(&self, call: &ToolContext) -> bool {
-        let state = self.state.lock();
-        state.is_closed || state.outdated.contains(&call.id())
+    /// Whether the session has closed, for a tool that waits elsewhere.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.state.lock().is_closed
     }
 
     pub(crate) fn is_held_for(&self, call: &ToolContext) -> bool {
@@ -189,12 +171,7 @@ impl Pump {
     }
 
     fn queue(&self, call: &ToolContext, job: &Value, holds: bool, is_awaited: bool) -> u64 {
-        let has_outdated = !self.state.lock().outdated.is_empty();
-        let batches = if has_outdated { outdated::enclosing(call) } else { Vec::new() };
         let (text, mut state) = (job.to_string(), self.state.lock());
-        if batches.iter().any(|it| state.outdated.contains(it)) {
-            state.outdated.insert(call.id());
-        }
         state.issued += 1;
         let number = if is_awaited { state.issued } else { UNAWAITED };
         state.waiting.push_back(Job {
@@ -226,8 +203,9 @@ impl Pump {
                 return serde_json::from_str(&reply).map_err(broken);
             }
             let untaken = state.waiting.iter().position(|it| it.number == number);
-            let is_over = state.is_closed || state.outdated.contains(&call.id());
-            if let Some(at) = untaken.filter(|_| is_over || call.is_cancelled() || is_late()) {
+            if let Some(at) =
+                untaken.filter(|_| state.is_closed || call.is_cancelled() || is_late())
+            {
                 state.waiting.remove(at);
                 return Err(ToolFailure::new(
                     "Cancelled",

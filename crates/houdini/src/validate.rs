@@ -100,7 +100,11 @@ fn refuse_hidden_code(op: &Value) -> Outcome<()> {
     for (name, value) in parms.into_iter().flatten() {
         let is_code = value.as_str().is_some_and(|it| !it.is_empty())
             && CODE_PARMS.iter().any(|part| name.replace("description", "").contains(part));
-        if is_code || has_an_expression(value) {
+        // A prim pattern runs what it has in braces as VEX, though `${HIP}` is only a variable.
+        let is_a_pattern =
+            ["pattern", "primpath", "geopath", "primitives"].iter().any(|it| name.contains(it));
+        let has_vex = is_a_pattern && value.to_string().replace("${", "")[1..].contains('{');
+        if is_code || has_vex || has_an_expression(value) {
             let advice = "use houdini_execute_python or houdini_execute_vex, which ask the artist";
             return Err(ToolFailure::new(
                 "CodeRefused",

@@ -217,6 +217,13 @@ impl Desk {
         })
     }
 
+    fn cancel_all(&self, py: Python) -> Result<()> {
+        self.0.get().call(py, |runtime| {
+            runtime.cancel_calls();
+            Ok(())
+        })
+    }
+
     fn approvals(&self, py: Python) -> Result<String> {
         self.0.get().json(py, |runtime| Ok(runtime.approvals()?))
     }

@@ -45,10 +45,6 @@ impl Bridge {
         self.0.pump.is_held()
     }
 
-    fn call_off(&self, py: Python, runtime: &Runtime) -> Result<()> {
-        runtime.call(py, |it| Ok(self.0.pump.call_off(it)?))
-    }
-
     fn close(&self) {
         self.0.pump.close();
     }

@@ -35,11 +35,12 @@ mod _native {
     #[pymodule_export]
     use super::{
         acting::{Call, Desk, ToolContext},
-        delegates::Delegates,
         audit::Auditor,
+        delegates::Delegates,
         forecast::{
             evaluate_forecast, export_forecast, forecast_warning, install_forecast, train_forecast,
         },
+        handle::after_fork,
         houdini::Bridge,
         main,
         mcp::Mcp,

@@ -60,6 +60,11 @@ impl Assessment {
         whole
     }
 
+    /// Whether its words are a memory's, which have their own place.
+    pub fn is_about_memory(&self) -> bool {
+        self.tool.as_ref().is_some_and(|it| it.memory_only)
+    }
+
     fn object(&mut self, refusal: Refusal, why: impl Into<String>) {
         self.objections.push((refusal, why.into()));
     }

@@ -4,7 +4,7 @@ use std::{cell::RefCell, sync::Arc};
 
 use cortexel_core::Id;
 
-use super::{CallResult, Ending, Requester, Step, ToolFailure, call::Pending};
+use super::{Allowlist, Call, CallResult, Ending, Requester, Step, ToolFailure, call::Pending};
 use crate::{Error, Result, Runtime};
 
 thread_local! {
@@ -70,6 +70,15 @@ impl ToolContext {
         as_a_tool(Some(self.0.clone()), work)
     }
 
+    /// Starts a call that outlives this one, on this one's consent, as the work of `agent`. Its tool
+    /// may be no riskier than this one, and need not be on the requester's allowlist.
+    pub fn hand_over(&self, step: &Step, agent: String) -> Result<Call> {
+        let (turn, is_withdrawn, allowlist) = (None, None, Some(Allowlist::Unrestricted));
+        let requester =
+            Requester { agent, turn, is_withdrawn, allowlist, ..self.requester().clone() };
+        self.runtime()?.submit_step(&self.0, step, requester)
+    }
+
     /// The steps of a batch, as the gate saw them.
     pub fn steps(&self) -> &[Step] {
         &self.0.assessment.steps
@@ -88,7 +97,8 @@ impl ToolContext {
             state.steps_run.push(position);
             drop(state);
             let missing = || Error::Invalid(format!("the batch has no step {position}"));
-            self.runtime()?.submit_step(&self.0, self.steps().get(position).ok_or_else(missing)?)
+            let step = self.steps().get(position).ok_or_else(missing)?;
+            self.runtime()?.submit_step(&self.0, step, self.requester().clone())
         };
         submitted().map_err(|it| self.0.error(Ending::Failed, ToolFailure::from(it)))?.result()
     }

@@ -25,6 +25,8 @@ pub(crate) struct Desk {
     registry: OnceLock<RwLock<Registry>>,
     /// The model keys that this runtime has used, to keep out of what a call stores.
     pub secrets: RwLock<Secrets>,
+    /// If set, the only models that a turn may ask.
+    pub only_models: RwLock<Option<Vec<cortexel_agent::ModelSettings>>>,
     pub(super) keyring: Mutex<Keyring>,
     /// The calls that are open. Lock the engine first.
     pub(super) pending: Mutex<HashMap<Id, Arc<Pending>>>,

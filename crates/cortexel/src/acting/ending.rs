@@ -28,7 +28,7 @@ impl Runtime {
         // Silence is the gate's to record.
         let ending = if ending == Ending::Refused { Ending::TimedOut } else { ending };
         let end = EndCall { id: call.id, ended: Ended { ending, error_type, result_digest } };
-        let error = result.as_ref().err().filter(|_| !call.assessment.risk.memory_only);
+        let error = result.as_ref().err().filter(|_| !call.assessment.is_about_memory());
         let error =
             error.map(|it| ToolError { excerpt: excerpt(&it.failure.message, EXCERPT_BYTES) });
         let record = |acts: &mut Acts| {
@@ -114,11 +114,19 @@ impl Runtime {
         }
     }
 
+    /// Cancels every open call of this runtime, whoever made it.
+    pub fn cancel_calls(&self) {
+        let calls = self.shared.desk.open_calls();
+        // All at once, or each would start as the one before it ends.
+        calls.iter().for_each(|call| call.is_called_off.store(true, SeqCst));
+        calls.iter().for_each(|call| self.stop_call(call, Ending::Cancelled));
+    }
+
     /// Cancels what has not begun, and gives what has a moment to finish.
     pub(crate) fn close_calls(&self) {
         let desk = &self.shared.desk;
         desk.is_closed.store(true, SeqCst);
-        desk.open_calls().iter().for_each(|call| self.stop_call(call, Ending::Cancelled));
+        self.cancel_calls();
         desk.wait_until_empty(CLOSING_GRACE);
         desk.open_calls().iter().for_each(|call| self.stop_call(call, Ending::Unknown));
         desk.supervisor.stop();

@@ -41,7 +41,10 @@ pub(super) fn work(desk: &Desk, call: &Arc<Pending>) {
         let why = "its consent expired or was revoked while it waited, so it did not run";
         return runtime.end_call(call, Ending::Cancelled, ToolFailure::new("ConsentLapsed", why));
     }
-    if desk.is_closed.load(SeqCst) || is_withdrawn.as_ref().is_some_and(|it| it()) {
+    if desk.is_closed.load(SeqCst)
+        || call.is_called_off()
+        || is_withdrawn.as_ref().is_some_and(|it| it())
+    {
         return runtime.stop_call(call, Ending::Cancelled);
     }
     drop(runtime);

@@ -55,9 +55,13 @@ impl Runtime {
         call?.result()
     }
 
-    pub(super) fn submit_step(&self, batch: &Pending, step: &Step) -> Result<Call> {
-        let draft =
-            self.drafted(step.tool.clone(), step.arguments.clone(), batch.requester.clone());
+    pub(super) fn submit_step(
+        &self,
+        batch: &Pending,
+        step: &Step,
+        requester: Requester,
+    ) -> Result<Call> {
+        let draft = self.drafted(step.tool.clone(), step.arguments.clone(), requester);
         // The tool may have been replaced by a riskier one since the batch was judged.
         let is_covered = draft.assessment.risk.level() <= batch.assessment.risk.level();
         self.request(draft, Some(batch), Some(is_covered))
@@ -103,7 +107,9 @@ impl Runtime {
         if Supervisor::start(desk, self.downgrade())? {
             self.learn_keys();
         }
-        if let Some(parent) = parent.filter(|_| draft.assessment.risk.mutates()) {
+        // What is handed over to another agent is on its own.
+        let keeper = parent.filter(|it| it.requester.agent == draft.requester.agent);
+        if let Some(parent) = keeper.filter(|_| draft.assessment.risk.mutates()) {
             // Calls within a tool pass its agent's queue, so they take their turns here.
             parent.wait_for_children(|it| it.assessment.risk.mutates());
         }
@@ -114,7 +120,7 @@ impl Runtime {
         });
         match (recorded, made) {
             (Ok(()), Some(call)) => {
-                if let Some(parent) = parent {
+                if let Some(parent) = keeper {
                     parent.state.lock().children.push(Arc::downgrade(&call));
                     if parent.is_called_off() {
                         self.stop_call(&call, Ending::Cancelled);
@@ -281,7 +287,7 @@ fn kept_words(call: &Pending, secrets: &Secrets) -> Option<ToolTarget> {
     let target = match tool {
         None => call.name.clone(),
         Some(_) if may_wait => for_approval(&readable(&call.arguments), secrets),
-        Some(_) if risk.memory_only => return None,
+        Some(_) if call.assessment.is_about_memory() => return None,
         Some(_) => excerpt(&secrets.hidden(&readable(&call.arguments)), EXCERPT_BYTES),
     };
     Some(ToolTarget { target, changes: Vec::new() })

@@ -54,6 +54,9 @@ pub struct Tool {
     /// Whether it changes memories and nothing else, which RED does not stop.
     #[serde(skip)]
     pub memory_only: bool,
+    /// Whether it only stops work, which neither RED nor its agent's running call holds back.
+    #[serde(skip)]
+    pub only_stops: bool,
     /// How long it may wait for its agent, and then how long it may run.
     #[serde(skip)]
     pub timeout: Duration,
@@ -90,6 +93,7 @@ impl Tool {
             listed: true,
             idempotent: gate == Gate::None,
             memory_only: false,
+            only_stops: false,
             timeout: DEFAULT_TIMEOUT,
             targets: Vec::new(),
             is_built_in: false,
@@ -130,7 +134,7 @@ impl Tool {
         Risk {
             gate: self.gate,
             irreversible_steps: (self.gate > Gate::None && !self.reversible).into(),
-            memory_only: self.memory_only,
+            never_held: self.memory_only || self.only_stops,
             is_batch: self.planner.is_some(),
         }
     }

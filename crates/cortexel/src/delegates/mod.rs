@@ -64,6 +64,11 @@ impl Runtime {
                 }
             })?
             .and_then(checked)?;
+        if self.shared.desk.only_models.read().as_ref().is_some_and(|it| !it.contains(&model)) {
+            return Err(Error::Invalid(format!(
+                "the delegate {name} is not one that this program allows"
+            )));
+        }
         let to = Destination::of(&model);
         if !self.is_confirmed(&to)? {
             return Err(Error::Invalid(format!(
@@ -82,13 +87,18 @@ impl Runtime {
         })
     }
 
+    /// Lets this runtime ask only these models, whatever its store comes to say.
+    pub fn allow_only_models(&self, models: Vec<ModelSettings>) -> Result<()> {
+        require_the_person("choose the models")?;
+        *self.shared.desk.only_models.write() = Some(models);
+        Ok(())
+    }
+
     /// Notes the key of every confirmed destination, so that none is stored or sent to another.
     pub(crate) fn learn_keys(&self) {
         let models = self.read(|world| {
             let registered = registry(world).into_iter().map(|it| it.1.model.clone());
-            Vec::from_iter(
-                registered.chain([world.resource::<cortexel_agent::ModelSettings>().clone()]),
-            )
+            Vec::from_iter(registered.chain([world.resource::<ModelSettings>().clone()]))
         });
         let destinations = models.iter().flatten().map(Destination::of);
         for to in destinations.filter(|to| self.is_confirmed(to).unwrap_or(false)) {

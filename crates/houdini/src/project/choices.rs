@@ -81,7 +81,10 @@ pub fn prepare(runtime: &Runtime, store: &Path, policy: &Policy) -> Result<()> {
 
 /// Puts back whatever the policy fixes. It writes only if something differs.
 pub fn enforce(runtime: &Runtime, policy: &Policy) -> Result<()> {
-    policy.models().map_or(Ok(()), |models| set_models(runtime, &models))?;
+    if let Some(models) = policy.models() {
+        runtime.allow_only_models(models.iter().map(|it| it.model.clone()).collect())?;
+        set_models(runtime, &models)?;
+    }
     policy.state_tracking.map_or(Ok(()), |wanted| set_tracking(runtime, wanted))
 }
 

@@ -30,7 +30,12 @@ fn batch(host: &Host, arguments: &Value) -> Outcome {
         let is_an_edit = |step: &Step| {
             let tool = host.runtime().ok()?.tool(&step.tool).ok()?;
             let is_history = ["houdini_undo", "houdini_redo"].contains(&tool.name.as_str());
-            Some(tool.reversible && !is_history && !(tool.memory_only && tool.risk().mutates()))
+            Some(
+                tool.reversible
+                    && !tool.only_stops
+                    && !is_history
+                    && !(tool.memory_only && tool.risk().mutates()),
+            )
         };
         if let Some(step) = steps.iter().find(|it| is_an_edit(it) != Some(true)) {
             let why = format!(

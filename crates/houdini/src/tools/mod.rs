@@ -17,6 +17,9 @@ use serde_json::Value;
 
 use crate::{Host, Outcome};
 
+/// The call as which a background render runs.
+pub(crate) const RENDER_JOB: &str = "synapse_render_job";
+
 /// Performs a tool. The arguments fit its schema, and have their defaults.
 type Handler = fn(&Host, &Value) -> Outcome;
 
@@ -40,5 +43,8 @@ pub(crate) fn handler(name: &str) -> Option<Handler> {
 
 /// Gives a tool what its data cannot say.
 pub(crate) fn completed(tool: Tool) -> Tool {
+    if tool.name == usd::RENDER_READY {
+        return tool.with_steps(|it| Ok(usd::render_steps(it)));
+    }
     if tool.name == batch::NAME { tool.with_steps(batch::steps) } else { tool }
 }

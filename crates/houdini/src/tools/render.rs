@@ -40,7 +40,7 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("synapse_render_progressively", job::progressive),
     ("synapse_render_farm_status", job::status),
     ("synapse_render_cancel", job::cancel),
-    (job::TOOL, job::run),
+    (super::RENDER_JOB, job::run),
 ];
 
 fn image(format: &str, bytes: &[u8]) -> Value {

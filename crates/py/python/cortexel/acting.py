@@ -259,6 +259,10 @@ class Acting:
             call.cancel()
             raise
 
+    def cancel_calls(self) -> None:
+        """Cancel every open call of this runtime, whoever made it."""
+        self._desk.cancel_all()
+
     def approvals(self) -> list[Approval]:
         """The calls that wait for the person, in any process on this store, oldest first."""
         return [Approval(**fields) for fields in json.loads(self._desk.approvals())]

@@ -121,9 +121,6 @@ class SubnetIndirectInput:
     def path(self):
         return f"{self._parent.path()}/{self._name}"
 
-    def type(self):
-        return self._type
-
 
 def _contents(network):
     def value(parm):

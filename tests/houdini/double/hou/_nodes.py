@@ -145,7 +145,7 @@ class Node:
         if source is not None:
             if source.parent() is not self._parent:
                 raise OperationFailed("The nodes are not in the same network.")
-            if not 0 <= output_index < source.type().maxNumOutputs():
+            if not 0 <= output_index < source._type.maxNumOutputs():
                 raise InvalidInput("Invalid output.")
             wires[input_index] = NodeConnection(source, output_index, self, input_index)
         undos._assign("Wire", self, "_wires", dict(sorted(wires.items())))

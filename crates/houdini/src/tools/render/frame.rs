@@ -64,7 +64,7 @@ fn stamp(file: &Path) -> Option<(SystemTime, u64)> {
 
 /// Overrides last for one visit to the main thread, so the artist never sees or saves them.
 pub(super) fn render(host: &Host, setup: &Setup, order: &Order) -> Outcome<Image> {
-    let is_stopped = || host.call.is_cancelled() || host.bridge.pump.has_dropped(&host.call);
+    let is_stopped = || host.call.is_cancelled() || host.bridge.pump.is_closed();
     let Order { frame, file, overrides, patience } = *order;
     let waits = overrides.waits.unwrap_or(!setup.has_ui);
     let mut values = overrides.to_json();

@@ -1,19 +1,17 @@
 //! The session's one render job.
 //!
-//! A tool that has been approved leaves the job on the board, and returns. The job is a [call](TOOL)
-//! of another agent's, so the first goes on editing, and the record has the job's real outcome. That
-//! call needs no consent of its own, since it can do nothing but what was left there.
+//! A tool that has been approved leaves the job on the board, and returns. The job is a call
+//! of another agent's, so the first goes on editing, and the record has the job's real outcome.
 
 use std::{
     path::PathBuf,
     sync::Arc,
-    thread,
     time::{Duration, Instant},
 };
 
 use cortexel::{
     NewMemory,
-    acting::{Call, Requester, ToolFailure},
+    acting::{Call, Step, ToolFailure},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -23,9 +21,8 @@ use super::{
     intent, ready, rounds,
     setup::Setup,
 };
-use crate::{Host, Outcome, failure::invalid};
+use crate::{Host, Outcome, failure::invalid, tools::RENDER_JOB};
 
-pub(super) const TOOL: &str = "synapse_render_job";
 const GLANCE: Duration = Duration::from_millis(2);
 const MOST_FRAMES: i64 = 10_000;
 const DRAFT_SAMPLES: u64 = 4;
@@ -185,17 +182,10 @@ fn start(host: &Host, job: Job) -> Outcome {
     Ok(json!({"status": "started", "job": call.id().to_string(), "plan": plan, "next": next}))
 }
 
-/// Its requester has the session and the limits of the one who was approved.
 fn submit(host: &Host, job: &Job) -> Outcome<Call> {
-    let (runtime, asker) = (host.runtime()?, host.call.requester());
-    let agent = format!("{} (render)", asker.agent);
-    let requester = Requester { agent, turn: None, ..asker.clone() };
-    let approved = host.call.id().to_string();
-    let arguments = json!({"approved_call": approved, "rop": job.setup.rop_path()});
-    // On this thread it would be a child, which a call must outlast.
-    let submit = || runtime.submit_call(TOOL, arguments, &requester);
-    let submitted = thread::scope(|scope| scope.spawn(submit).join());
-    Ok(submitted.map_err(|_| ToolFailure::new("Panic", "the job was not submitted"))??)
+    let step =
+        Step { tool: RENDER_JOB.to_owned(), arguments: json!({"rop": job.setup.rop_path()}) };
+    Ok(host.call.hand_over(&step, format!("{} (render)", host.call.requester().agent))?)
 }
 
 /// The job's call. It fails unless the render passed.

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use cortexel::acting::{Allowlist, ToolFailure};
+use cortexel::acting::ToolFailure;
 use serde_json::{Value, json};
 
 use super::{
@@ -169,14 +169,13 @@ pub(super) fn cook_and_validate(host: &Host, arguments: &Value) -> Outcome {
     Ok(joined(result, json!({"node": arguments["node"], "attempts": attempts, "valid": valid})))
 }
 
-/// It has no gate, since any level would queue it behind the cook that it is to stop, and RED
-/// would refuse it. So the limits that the gate puts on a mutation's caller are applied here.
 pub(super) fn cancel_cook(host: &Host, arguments: &Value) -> Outcome {
-    let (network, who) = (Network::around(host, &arguments["node"])?, host.call.requester());
-    let is_within = |root: &String| super::monitor::is_under(&network.path, root);
-    if who.allowlist == Some(Allowlist::Strict) {
-        return Err(ToolFailure::new("NotAllowed", "this caller may only read"));
-    } else if !who.within.is_empty() && !who.within.iter().any(is_within) {
+    let network = Network::around(host, &arguments["node"])?;
+    // The gate has seen only the node, and the whole network stops.
+    let within = &host.call.requester().within;
+    if !within.is_empty()
+        && !within.iter().any(|root| super::monitor::is_under(&network.path, root))
+    {
         return Err(ToolFailure::new("OutOfScope", "that network is outside this caller's scope"));
     }
     let was_cooking = host.ask(act("cancel", &Vec::from_iter(network.tasks())))? == true;

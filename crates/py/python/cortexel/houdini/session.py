@@ -33,6 +33,7 @@ from cortexel import (
     _waiting,
 )
 from cortexel._convert import to_json
+from cortexel.houdini import websocket
 from cortexel.houdini.errands import Errands
 from cortexel.houdini.perception import Perception
 from cortexel.houdini.policy import Policy
@@ -104,7 +105,6 @@ class Session:
         self.history: list[Request] = []
         self._turns: list[Turn] = []
         self._turns_lock = threading.Lock()
-        self._calls: list[Call] = []
         self._keys: dict[str, str] = {}
         self._listeners: list[Callable[[], object]] = []
         self._wanted_ports: dict[str, int] = {}
@@ -216,11 +216,9 @@ class Session:
     def submit_call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Call:
         """Put a call to the gate, and return at once."""
         workspace = self._open_workspace()
-        call = workspace.runtime.submit_call(
+        return workspace.runtime.submit_call(
             tool, arguments, project=workspace.place.folder, session=self.name
         )
-        self._calls = [*(it for it in self._calls if not it.done()), call]
-        return call
 
     def call(
         self, tool: str, arguments: Mapping[str, Any] | None = None, *, approve: bool = False
@@ -265,10 +263,8 @@ class Session:
         # The newest first, or each would start as the one before it ends.
         for turn in reversed(self.turns):
             turn.cancel()
-        for call in reversed(self._calls):
-            call.cancel()
         if self._workspace:
-            self._workspace.bridge.call_off(self._workspace.runtime._native)
+            self._workspace.runtime.cancel_calls()
 
     def publish(self, name: str | None = None) -> Future[dict[str, Any]]:
         """Write `$JOB/cortexel/NAME.usda` for the team, on another thread. The default is your login."""
@@ -298,14 +294,12 @@ class Session:
 
     def serve_websocket(self, port: int = 9999) -> Server:
         """Let clients of SYNAPSE's protocol reach the tools, with a token and through the gate."""
-        self._open_workspace()
+        workspace = self._open_workspace()
         self._require(bool(self.policy and self.policy.allows_websocket), "WebSocket")
         if self.websocket is None:
-            serve = importlib.import_module("cortexel.houdini.websocket").serve
-            self.websocket = serve(self, port=port)
+            self.websocket = websocket.serve(workspace.runtime, workspace.place.folder, port)
             self._wanted_ports["serve_websocket"] = port
             self._tell_listeners()
-        assert self.websocket
         return self.websocket
 
     def stop_serving(self) -> None:

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
-from cortexel import _native
-
-if TYPE_CHECKING:
-    from cortexel.houdini.session import Session
+from cortexel import Runtime, _native
 
 
-def serve(session: Session, port: int = 9999) -> _native.SocketServer:
-    """Serve the session's tools on this machine. The key is `SYNAPSE_API_KEY`, or a new token."""
+def serve(runtime: Runtime, project: str, port: int) -> _native.SocketServer:
+    """Serve a runtime's tools on this machine. The key is `SYNAPSE_API_KEY`, or a new token."""
     key = os.environ.get("SYNAPSE_API_KEY", "").strip() or None
-    return _native.SocketServer(session.runtime._native, session.project, port, key)
+    return _native.SocketServer(runtime._native, project, port, key)

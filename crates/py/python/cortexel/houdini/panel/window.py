@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -305,14 +304,7 @@ class Panel(QtWidgets.QWidget):
         self._act(submit_or_give_back, lambda _: self.tick())
 
     def _stop(self) -> None:
-        def stop(runtime: Runtime) -> None:
-            self.session.stop_work()
-            for approval in runtime.approvals():
-                # It may have been answered or cancelled meanwhile.
-                with suppress(Error):
-                    runtime.reject(approval.call, "the artist pressed Stop")
-
-        self._act(stop)
+        self._act(lambda _: self.session.stop_work())
 
     def _publish(self) -> None:
         def tell(future: Future[dict[str, Any]]) -> None:
