@@ -67,3 +67,7 @@ def test_a_report_stays_in_its_folder(tools, tmp_path, path):
     with pytest.raises(ToolError, match="will not do|is a link"):
         tools("synapse_write_report", relative_path=path, content="x", overwrite=True)
     assert [it.name for it in tmp_path.iterdir()] == ["reports"]
+
+
+def test_ping_gives_the_protocol(tools):
+    assert tools("synapse_ping")["protocol_version"] == "4.0.0"

@@ -11,7 +11,9 @@ import pytest
 
 def command(store, *arguments):
     line = [sys.executable, "-m", "cortexel", "--store", str(store), *arguments]
-    return subprocess.run(line, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return subprocess.run(
+        line, check=False, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
 
 
 @pytest.fixture

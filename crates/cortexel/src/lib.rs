@@ -49,6 +49,7 @@ pub mod profile;
 mod recall;
 mod recording;
 mod reembed;
+pub mod reflecting;
 mod replay;
 pub mod report;
 mod runtime;
@@ -70,6 +71,7 @@ pub use cortexel_embed as embed;
 pub use cortexel_forecast as forecast;
 pub use cortexel_llm as llm;
 pub use cortexel_memory as memory;
+pub use cortexel_reflect as reflect;
 pub use cortexel_perception as perception;
 
 pub use builder::Builder;

@@ -7,6 +7,7 @@ use cortexel_core::{CorePlugin, SettingsApp};
 use cortexel_forecast::ForecastPlugin;
 use cortexel_memory::MemoryPlugin;
 use cortexel_perception::HoudiniPlugin;
+use cortexel_reflect::ReflectPlugin;
 
 use crate::Embedder;
 
@@ -23,6 +24,7 @@ impl PluginGroup for CortexelPlugins {
             .add(ForecastPlugin)
             .add(AgentPlugin)
             .add(HoudiniPlugin)
+            .add(ReflectPlugin)
             .add(embedder_setting)
     }
 }

@@ -1,0 +1,1 @@
+//! Reflection, each system switched on and off.
