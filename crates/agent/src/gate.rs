@@ -11,8 +11,33 @@ use crate::{
     end::refuse,
 };
 
-/// The load from which a person counts as depleted, whatever their energy.
-const DEPLETING_LOAD: f64 = 0.85;
+/// How much load the person bears. Their profile sets it.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tolerance {
+    /// The load from which they count as depleted, whatever their energy.
+    #[schemars(range(min = 0, max = 1))]
+    pub depleting_load: f64,
+}
+
+impl Tolerance {
+    /// That of a person with no profile.
+    pub const USUAL: Self = Self { depleting_load: 0.85 };
+
+    /// The entity on which the gate looks for it.
+    pub fn holder() -> Id {
+        Id::named("profile", "InitialAnchorAnnotations")
+    }
+
+    /// The person's, or else the usual.
+    pub fn of(world: &World) -> Self {
+        Self::holder().get(world).copied().unwrap_or(Self::USUAL)
+    }
+
+    /// Whether `load` is too much.
+    pub fn is_depleted_by(self, load: f64) -> bool {
+        load >= self.depleting_load
+    }
+}
 
 /// The five checks, in the order in which a failure is reported.
 #[derive(
@@ -113,7 +138,7 @@ impl Situation {
         };
         recent().map_or_else(Self::default, |it| Self {
             red: it.burnout == Burnout::Red,
-            depleted: it.energy == Energy::Depleted || it.load >= DEPLETING_LOAD,
+            depleted: it.energy == Energy::Depleted || Tolerance::of(world).is_depleted_by(it.load),
         })
     }
 

@@ -34,7 +34,7 @@ pub use delegate::{
 };
 pub use dispatch::{Suspend, Suspended, Workload};
 pub use end::EndCall;
-pub use gate::{Check, Refusal, Situation, judge};
+pub use gate::{Check, Refusal, Situation, Tolerance, judge};
 pub use health::{
     INTEGRITY_VIOLATION, ImportRecommendation, Outcomes, Recommendation, Recommendations,
     Recommended, Urgency, Vitals,

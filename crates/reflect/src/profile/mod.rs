@@ -1,30 +1,81 @@
-//! Profile.
+//! The person's profile: an intake sets their thresholds, as three layers with provenance.
+//!
+//! [`summary`] is for the inspector, and [`coaching`] gives the lines that `coach` adds.
+//! Biometric samples never enter the world, so only their settings are here.
+
+mod intake;
+mod layers;
+mod read;
 
 use bevy_app::{App, Plugin};
+use bevy_ecs::prelude::*;
+use cortexel_agent::Tolerance;
+use cortexel_core::{InputApp, PersistApp, Phase, Section, SettingError, SettingsApp, Tick, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-/// Adds profile.
+use self::layers::{Outdated, write_layers};
+pub use self::{
+    intake::{Calibrate, Calibration, Intake, Traits},
+    layers::{LayerName, LayerSource, ProfileLayer, RuptureTolerance, Thresholds, Tone},
+    read::{Summary, coaching, summary},
+};
+
+/// Adds the profile.
 pub struct ProfilePlugin;
 
 impl Plugin for ProfilePlugin {
-    fn build(&self, _: &mut App) {}
+    fn build(&self, app: &mut App) {
+        // Its inputs tick alone, so no other system has work that depends on the order.
+        let write = write_layers.run_if(|it: Res<Outdated>| it.0).ambiguous_with_all();
+        app.init_resource::<Outdated>()
+            .add_settings::<ProfileSettings>()
+            .add_input::<Calibrate>()
+            .persist::<Intake>("intake", 1)
+            .persist::<ProfileLayer>("profile_layer", 1)
+            .persist::<Thresholds>("profile_layer.thresholds", 1)
+            .persist::<Tolerance>("profile_layer.tolerance", 1)
+            .persist::<Tone>("profile_layer.tone", 1)
+            .add_systems(Tick, write.in_set(Phase::Reflect));
+    }
 }
 
-/// The thresholds that the person's profile sets.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Thresholds {
-    /// How many deviations from the usual make a query surprising.
-    pub surprise: f64,
-    /// The utility below which a memory may be brought back through its associates.
-    pub reconstruction: f64,
-    /// How fast memories that are attended together grow alike.
-    pub hebbian_alpha: f64,
-    /// What is added to the confidence that an inquiry needs.
-    pub apophenia_offset: f64,
+/// The `profile.*` settings.
+#[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProfileSettings {
+    /// Whether the profile and samples have any effect. The intake is kept meanwhile.
+    pub enabled: bool,
+    /// Whether biometric samples are taken.
+    pub biometrics: bool,
+    /// How long a sample counts, from its own time.
+    pub fresh_seconds: f64,
 }
 
-impl Thresholds {
-    /// The person's, or with no profile the usual ones.
-    pub fn of(_: &bevy_ecs::world::World) -> Self {
-        Self { surprise: 2.0, reconstruction: 0.3, hebbian_alpha: 0.01, apophenia_offset: 0.0 }
+impl ProfileSettings {
+    /// Whether samples are taken, and count.
+    pub fn takes_samples(&self) -> bool {
+        self.enabled && self.biometrics
+    }
+}
+
+impl Default for ProfileSettings {
+    fn default() -> Self {
+        Self { enabled: true, biometrics: false, fresh_seconds: 1800.0 }
+    }
+}
+
+impl Section for ProfileSettings {
+    const NAME: &'static str = "profile";
+
+    fn validate(&self) -> Result<(), SettingError> {
+        let holds = (1.0..=7200.0).contains(&self.fresh_seconds);
+        SettingError::unless(holds, "profile.fresh_seconds", "it must be from 1 to 7200")
+    }
+
+    fn changed(world: &mut World, before: &Self, _: Time) {
+        if world.resource::<Self>().enabled != before.enabled {
+            world.resource_mut::<Outdated>().0 = true;
+        }
     }
 }
