@@ -40,7 +40,7 @@ pub struct Audit {
     /// List only those that are done, failed, refused, cancelled, timed_out or unknown
     #[arg(long)]
     outcome: Option<String>,
-    /// Fail unless this head, noted earlier, is still in its chain
+    /// Fail unless this head, noted earlier, is still in its chain or is the root of the facts
     #[arg(long, value_name = "HASH")]
     expect: Vec<String>,
 }
@@ -81,6 +81,10 @@ fn account(found: &audit::Audit, whole: bool) -> String {
         page.heading("Ledger", &end(&found.ledger_chain, found.ledger_count as u64, "entry"));
         page.table("<<<<<", found.ledger.iter().map(ledger::row));
         page.rest(found.ledger.len(), found.ledger_count);
+    }
+    if !whole && found.fact_root.leaves > 0 {
+        let (count, root) = (counted(found.fact_root.leaves, "assertion"), &found.fact_root.hash);
+        page.heading("Facts", &format!("{count}, root {}", printable(root)));
     }
     match found.sound {
         true => page.heading("Sound", "no sign of tampering"),

@@ -114,6 +114,15 @@ impl Usda {
         self.metadata(metadata);
     }
 
+    /// An attribute that no schema declares.
+    pub fn custom(&mut self, kind: Type, name: &str, value: &Value, metadata: &[String]) {
+        self.indent();
+        let brackets = if matches!(value, Value::List(_) | Value::Floats(_)) { "[]" } else { "" };
+        self.text.extend(["custom ", kind.name(), brackets, " ", name, " = "]);
+        push_value(&mut self.text, value);
+        self.metadata(metadata);
+    }
+
     /// A `float[]` attribute.
     pub fn floats(&mut self, name: &str, values: &[f32]) {
         self.name(Type::Float, true, name);

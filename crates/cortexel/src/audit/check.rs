@@ -52,10 +52,12 @@ impl Audit {
         let links = self.check_chain::<LedgerLink>(world, self.ledger_chain.clone());
         self.check_calls(world, &records);
         self.check_entries(world, &links);
+        self.check_facts(world);
         for hash in expected {
             let all = records.iter().map(|it| &it.1.hash).chain(links.iter().map(|it| &it.1.hash));
-            if !all.into_iter().any(|it| it.eq_ignore_ascii_case(hash.trim())) {
-                self.fault(format!("head {hash}"), "it is in neither chain");
+            if !all.chain([&self.fact_root.hash]).any(|it| it.eq_ignore_ascii_case(hash.trim())) {
+                let reason = "it is in neither chain, and is not the root of the facts";
+                self.fault(format!("head {hash}"), reason);
             }
         }
         records

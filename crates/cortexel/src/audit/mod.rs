@@ -1,6 +1,7 @@
 //! The record of what agents did, the ledger of verdicts, and agents' health.
 
 mod check;
+mod facts;
 mod health;
 mod ledger;
 
@@ -10,6 +11,7 @@ use bevy_ecs::prelude::*;
 use cortexel_agent::{Action, Dispatched, Open};
 pub use cortexel_agent::{Chain, LedgerEntry, Provenance, Recommendation, Recommended, Urgency};
 use cortexel_core::{AgentInfo, Id, Time, ToolCall};
+use cortexel_reflect::composition::FactRoot;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
@@ -36,7 +38,7 @@ pub struct AuditQuery {
     pub session: Option<String>,
     /// An outcome, such as `failed`.
     pub outcome: Option<String>,
-    /// Heads noted earlier, each of which must still be in a chain.
+    /// Heads noted earlier, each of which must still be in a chain, or be the root of the facts.
     pub expect: Vec<String>,
     /// Whether [`Runtime::audit`] also checks every row of its store, and replays it.
     pub check_store: bool,
@@ -106,10 +108,12 @@ pub struct Audit {
     pub ledger_count: usize,
     /// The newest of those, newest first.
     pub ledger: Vec<LedgerItem>,
+    /// The Merkle root of the facts.
+    pub fact_root: FactRoot,
 }
 
 impl Runtime {
-    /// Checks the records and the ledger for tampering, and lists some. It changes nothing.
+    /// Checks the records, the ledger and the facts for tampering, and lists some. It changes nothing.
     pub fn audit(&self, query: &AuditQuery) -> Result<Audit> {
         query.validate()?;
         let mut audit = Audit { sound: true, ..Audit::default() };
