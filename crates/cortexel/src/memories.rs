@@ -8,7 +8,7 @@ use cortexel_index::IndexError;
 use cortexel_memory::{
     Census, Consolidate, Deposit, Details, EmbeddedBy, Filter, Gist, Link, LinkKind, Memory,
     MemoryError, Record, Reinstate, SetFloor, SetGist, SetHidden, SignalAttention, Sleep,
-    SleepReport, Supersede, Vector, check_floors, next_ordinal, vector_of,
+    SleepReport, Supersede, Superseded, Vector, check_floors, next_ordinal, vector_of,
 };
 
 use crate::{Embedder, Result, Runtime, embedder::hash_of};
@@ -202,7 +202,12 @@ impl Runtime {
             let inputs =
                 prepared.into_iter().zip(&ids).map(|(it, &id)| it.into_input(id, writer.now));
             writer.apply(inputs.collect())?;
-            outdated.into_iter().try_for_each(|id| writer.apply_now(Supersede { id }))?;
+            for id in outdated {
+                // It may have gone with another that it is merged with.
+                if id.get::<Superseded>(writer.world()).is_none() {
+                    writer.apply_now(Supersede { id })?;
+                }
+            }
             Ok(ids)
         })
     }
@@ -227,7 +232,7 @@ impl Runtime {
     }
 
     /// Queues attention for the next sleep pass, which adds each weight to its memory's utility.
-    /// An unknown id is passed over.
+    /// An unknown id is passed over. Memories in one call become associates.
     pub fn signal_attention(&self, weights: impl IntoIterator<Item = (Id, f64)>) -> Result<()> {
         let weights = weights.into_iter().collect();
         self.write(|writer| writer.apply_now(SignalAttention { weights }))
@@ -273,7 +278,7 @@ impl Runtime {
         self.write(|writer| writer.apply_now(SetHidden { id, hidden }))
     }
 
-    /// Brings a hidden or superseded memory back to recall.
+    /// Brings a hidden, superseded or merged memory back to recall.
     pub fn restore(&self, id: Id) -> Result<()> {
         self.write(|writer| {
             writer.apply_now(SetHidden { id, hidden: false })?;

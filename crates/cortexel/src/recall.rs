@@ -8,6 +8,7 @@ use cortexel_index::worth_threads;
 use cortexel_memory::{
     Census, EmbeddedBy, Filter, Hit, MemoryError, Recall, Record, Vector, vectors_in,
 };
+use cortexel_reflect::association::{bring_back, note_best_match};
 
 use crate::{Embedder, Result, Runtime, embedder::spaces_of_a_vector_query};
 
@@ -18,7 +19,8 @@ const WORDS_AS_VALUES: usize = 384;
 #[derive(Clone, Copy, Debug)]
 pub enum Query<'a> {
     /// Words, matched by BM25 with the turns around a memory and the dates that they name, and
-    /// under the `minilm` embedder by meaning too.
+    /// under the `minilm` embedder by meaning too. The best matches bring back their faded
+    /// associates.
     Text(&'a str),
     /// Your own vector, matched exactly by cosine.
     Vector(&'a [f32]),
@@ -70,10 +72,13 @@ pub struct Search {
 impl Search {
     /// The `limit` best memories as of `now`.
     pub fn run(&self, world: &World, now: Time, limit: usize, filter: &Filter) -> Result<Vec<Hit>> {
-        Ok(self.run_as(Recall { world, now, limit, filter, spaces: &[], pool: None })?)
+        let recall = Recall { world, now, limit, filter, spaces: &[], pool: None };
+        let mut hits = self.matches(recall)?;
+        bring_back(recall, &mut hits, false);
+        Ok(hits)
     }
 
-    fn run_as(&self, recall: Recall) -> Result<Vec<Hit>, MemoryError> {
+    fn matches(&self, recall: Recall) -> Result<Vec<Hit>, MemoryError> {
         recall.index_words();
         let meaning = self.meaning.as_ref().map(Vector::values);
         Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(&self.text, meaning)
@@ -109,10 +114,7 @@ impl Runtime {
         now: Time,
     ) -> Result<Vec<Hit>> {
         match query {
-            Query::Text(text) => {
-                let search = self.prepare_search(text)?;
-                self.recall(search.values(), limit, filter, now, |recall| search.run_as(recall))
-            }
+            Query::Text(text) => Ok(self.query_text(text, [limit; 2], filter, now)?.0),
             Query::Vector(vector) => self.recall(vector.len(), limit, filter, now, |recall| {
                 Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())
             }),
@@ -120,6 +122,29 @@ impl Runtime {
                 self.recall(vector.len(), limit, filter, now, |recall| recall.approximate(vector))
             }
         }
+    }
+
+    /// The hits for a text, and whether it was surprising and so searched deeper. The second of
+    /// `limits` is for that case.
+    pub(crate) fn query_text(
+        &self,
+        text: &str,
+        [limit, deep_limit]: [usize; 2],
+        filter: &Filter,
+        now: Time,
+    ) -> Result<(Vec<Hit>, bool)> {
+        let search = self.prepare_search(text)?;
+        self.recall(search.values(), limit, filter, now, |mut recall| {
+            let mut hits = search.matches(recall)?;
+            let deep =
+                hits.first().is_some_and(|best| note_best_match(recall.world, best.relevance));
+            if deep && deep_limit > limit {
+                recall.limit = deep_limit;
+                hits = search.matches(recall)?;
+            }
+            bring_back(recall, &mut hits, deep);
+            Ok((hits, deep))
+        })
     }
 
     /// Does the part of a text query that needs no lock.

@@ -12,6 +12,7 @@ use crate::{
     Error, Result,
     history::{Keeping, Past},
     recording::Recorder,
+    reflecting::association::with_repeats_noted,
     runtime::Shared,
     store::Journal,
     sweep::Tap,
@@ -85,8 +86,9 @@ impl Writer<'_> {
     /// Applies what the world accepts of `inputs`.
     pub fn offer(&mut self, inputs: Vec<Envelope>) -> Result<Refusals> {
         let inputs = self.keeping_the_stores_settings(inputs)?;
+        let (inputs, as_offered) = with_repeats_noted(self.engine.world_mut(), inputs);
         Tap::offered(self.engine.world_mut(), &inputs, false)?;
-        self.tick(inputs, Engine::run)
+        self.tick(inputs, Engine::run).map(as_offered)
     }
 
     /// Like `offer`, with no automatic sleep pass among them.
@@ -153,6 +155,6 @@ impl Writer<'_> {
     }
 }
 
-fn first_refusal(refusals: Refusals) -> Result<()> {
+pub(crate) fn first_refusal(refusals: Refusals) -> Result<()> {
     refusals.into_iter().next().map_or(Ok(()), |(_, error)| Err(error.into()))
 }

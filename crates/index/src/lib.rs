@@ -43,6 +43,6 @@ pub use kernel::Kernel;
 pub use mask::RowMask;
 pub use score::Hit;
 pub use search::{search, search_many, worth_threads};
-pub use sparse::{SparseCode, SparseIndex};
+pub use sparse::{Masks, SparseCode, SparseIndex};
 pub use vector::{MAX_DIMENSION, check_vector};
 pub use weights::{UnitWeight, Weights};

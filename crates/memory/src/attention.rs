@@ -27,6 +27,11 @@ pub struct QueuedAttention {
     pub latest: Time,
 }
 
+/// This tick's signals that gave a weight to several memories, each with its time. It is kept only
+/// for a plugin that adds it, and that plugin must empty it in every tick.
+#[derive(Resource, Default)]
+pub struct AttendedTogether(pub Vec<(Time, Vec<(Id, f64)>)>);
+
 /// Queues attention. A weight may be zero or negative; an unknown id is passed over, since its
 /// memory may just have been pruned.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +59,14 @@ impl Input for SignalAttention {
                     signals: queued.signals.saturating_add(1),
                     latest: queued.latest.max(context.time),
                 });
+            }
+        }
+        if self.weights.len() > 1 {
+            let counts =
+                |&(id, weight): &(Id, f64)| weight != 0.0 && id.get::<Utility>(world).is_some();
+            let group = self.weights.iter().copied().filter(counts).collect();
+            if let Some(mut together) = world.get_resource_mut::<AttendedTogether>() {
+                together.0.push((context.time, group));
             }
         }
         SleepLedger::note_write(world, context.time);

@@ -253,6 +253,25 @@ impl Catalogue {
     }
 }
 
+/// The memories that a filter lets through, to be asked about one by one.
+pub struct Admitted<'w>(&'w World, Option<Selection>);
+
+impl<'w> Admitted<'w> {
+    /// Those of `world` that pass `filter`.
+    pub fn by(filter: &Filter, world: &'w World) -> Self {
+        let select = || Catalogue::read(world, false, |catalogue| catalogue.select(filter));
+        Self(world, (!filter.is_open(world)).then(select))
+    }
+
+    /// Whether this memory is among them.
+    pub fn contains(&self, memory: Entity) -> bool {
+        self.1.as_ref().is_none_or(|chosen| {
+            Catalogue::read(self.0, false, |it| it.number(memory))
+                .is_some_and(|it| chosen.contains(it))
+        })
+    }
+}
+
 /// The entity of every memory that `filter` lets through, in deposit order.
 pub fn select(world: &World, filter: &Filter) -> Vec<Entity> {
     Catalogue::read(world, false, |catalogue| {

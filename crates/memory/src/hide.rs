@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Deposited, Superseded,
+    Deposited, MergedInto, Superseded,
     catalogue::{Mark, note_mark},
+    with_its_group,
 };
 
 /// Marks a memory that recall passes over until it is shown again.
@@ -16,7 +17,7 @@ use crate::{
 #[component(storage = "SparseSet", on_add = note_hidden::<true>, on_remove = note_hidden::<false>)]
 pub struct Hidden {}
 
-/// Hides a memory, or shows it again.
+/// Hides a memory with those that are merged with it, or shows it again on its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SetHidden {
     /// The memory.
@@ -34,12 +35,13 @@ impl Input for SetHidden {
 
     fn apply(&self, world: &mut World, _: &Context) {
         let Some(memory) = self.id.entity(world) else { return };
-        let mut memory = world.entity_mut(memory);
         if self.hidden {
-            memory.insert(Hidden {})
+            for memory in with_its_group(world, memory) {
+                world.entity_mut(memory).insert(Hidden {});
+            }
         } else {
-            memory.remove::<Hidden>()
-        };
+            world.entity_mut(memory).remove::<(Hidden, MergedInto)>();
+        }
     }
 }
 

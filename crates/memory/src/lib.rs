@@ -15,6 +15,7 @@ mod error;
 mod filter;
 mod forget;
 mod hide;
+mod merge;
 mod recall;
 mod recall_text;
 mod record;
@@ -29,10 +30,11 @@ mod vector;
 mod view;
 
 use bevy_app::{App, Plugin};
+use cortexel_core::PersistApp;
 
 pub use adopt::Adopt;
-pub use attention::{Attended, QueuedAttention, SignalAttention};
-pub use catalogue::{newest, select};
+pub use attention::{Attended, AttendedTogether, QueuedAttention, SignalAttention};
+pub use catalogue::{Admitted, newest, select};
 pub use columns::{Segment, dimension, settle_columns, use_segments};
 pub use deposit::{Deposit, Deposited, SetFloor, Sourced, check_floors, next_ordinal};
 pub use details::{Details, Gist, Link, LinkKind, SetGist};
@@ -40,12 +42,13 @@ pub use error::MemoryError;
 pub use filter::Filter;
 pub use forget::Forget;
 pub use hide::{Hidden, SetHidden};
+pub use merge::{Merge, MergedInto, Repeats, original_of, with_its_group};
 pub use recall::{Hit, Recall};
-pub use recall_text::Explanation;
+pub use recall_text::{Association, Explanation};
 pub use record::{Citation, MAX_PAYLOAD_BYTES, MemoryKind, Record, Tier};
 pub use settings::{MemorySettings, OnPrune, RecallSettings};
 pub use sleep::{ColdSince, Consolidate, Sleep, SleepReport};
-pub use space::{EmbeddedBy, Reembed, Space, vector_of, vectors_in};
+pub use space::{EmbeddedBy, Reembed, Reembeddings, Space, vector_of, vectors_in};
 pub use state::{Archived, Census, Consolidated, MemoryState, Staged, StateCounts, Volatile};
 pub use supersede::{Reinstate, Supersede, Superseded};
 pub use trigger::{SleepLedger, sleep_due};
@@ -58,7 +61,7 @@ pub struct MemoryPlugin;
 
 impl Plugin for MemoryPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<catalogue::SharedCatalogue>();
+        app.init_resource::<catalogue::SharedCatalogue>().init_resource::<Reembeddings>();
         settings::register(app);
         state::register(app);
         deposit::register(app);
@@ -66,6 +69,7 @@ impl Plugin for MemoryPlugin {
         attention::register(app);
         supersede::register(app);
         hide::register(app);
+        app.persist_link::<MergedInto>("memory.merged_into");
         sleep::register(app);
         trigger::register(app);
     }

@@ -4,13 +4,15 @@ mod meaning;
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
+use cortexel_core::Id;
 use cortexel_text::{Match, named_periods};
+use foldhash::HashMap;
 use serde::Serialize;
 
 use self::meaning::Nearest;
 use crate::{
     Hit, Memory, MemoryError, MemorySettings, Recall, RecallSettings, Record, Utility,
-    catalogue::Catalogue,
+    catalogue::Catalogue, merge::group_of,
 };
 
 /// What a memory counts for when the question names a date and it is from another.
@@ -30,11 +32,39 @@ pub struct Explanation {
     pub meaning: f64,
     /// 1, or a third if the query names dates and the memory is from none of them.
     pub date: f64,
+    /// Set if a link brought it back. Then that is all of its relevance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub association: Option<Association>,
+}
+
+/// How a memory was reached through another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Association {
+    /// The hit that led to it.
+    pub via: Id,
+    /// What the link passed on of that hit's score.
+    pub relevance: f64,
+    /// How like its code that hit's has grown, from 0 to 1.
+    pub likeness: f64,
+    /// Whether it took the deeper search that follows a surprising query.
+    pub deep: bool,
+}
+
+impl From<Association> for Explanation {
+    fn from(association: Association) -> Self {
+        Self {
+            words: 0.0,
+            neighbours: 0.0,
+            meaning: 0.0,
+            date: 1.0,
+            association: Some(association),
+        }
+    }
 }
 
 impl Recall<'_> {
     /// The best memories that share words with `query`, or lie near its vector `meaning`, best
-    /// first. Ties go to the later deposit.
+    /// first. Ties go to the later deposit. Of memories that are merged, only the best is given.
     pub fn text(&self, query: &str, meaning: Option<&[f32]>) -> Result<Vec<Hit>, MemoryError> {
         Record::check_text(query)?;
         let world = self.world;
@@ -63,6 +93,7 @@ impl Recall<'_> {
 
             // The bits of floats that are not negative sort as the floats do.
             let mut best = BinaryHeap::<Reverse<(u64, u32, usize)>>::new();
+            let mut best_of_group = HashMap::default();
             for (at, found) in matches.iter().enumerate() {
                 let is_outdone = |score: f64| {
                     best.len() >= self.limit
@@ -73,7 +104,8 @@ impl Recall<'_> {
                 if is_outdone(most) {
                     continue;
                 }
-                let utility = world.get::<Utility>(catalogue.documents[found.document as usize].0);
+                let memory = catalogue.documents[found.document as usize].0;
+                let utility = world.get::<Utility>(memory);
                 let weight =
                     1.0 - share + share * utility.map_or(0.0, |it| it.at(self.now, half_life));
                 if is_outdone(most * weight) {
@@ -83,10 +115,26 @@ impl Recall<'_> {
                 if relevance == 0.0 {
                     continue;
                 }
-                best.push(Reverse(((relevance * weight).to_bits(), found.document, at)));
+                let score = (relevance * weight).to_bits();
+                if let Some(group) = group_of(world, memory) {
+                    // Rounded, so that the original wins where only the last bits differ.
+                    let entry = (
+                        ((relevance * weight) as f32).to_bits(),
+                        Reverse(found.document),
+                        score,
+                        at,
+                    );
+                    let kept = best_of_group.entry(group).or_insert(entry);
+                    *kept = entry.max(*kept);
+                    continue;
+                }
+                best.push(Reverse((score, found.document, at)));
                 if best.len() > self.limit {
                     best.pop();
                 }
+            }
+            for (_, Reverse(document), score, at) in best_of_group.into_values() {
+                best.push(Reverse((score, document, at)));
             }
             let hit = |Reverse((score, document, at)): Reverse<(u64, u32, usize)>| {
                 let (found, date, meaning) =
@@ -106,10 +154,11 @@ impl Recall<'_> {
                         neighbours: total - words,
                         meaning,
                         date,
+                        association: None,
                     }),
                 })
             };
-            best.into_sorted_vec().into_iter().filter_map(hit).collect()
+            best.into_sorted_vec().into_iter().take(self.limit).filter_map(hit).collect()
         }))
     }
 }

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Archived, Attended, Census, Deposited, MemorySettings, MemoryState, OnPrune, QueuedAttention,
-    SleepLedger, Sourced, Staged, Utility, Volatile,
+    Archived, Attended, Census, Deposited, MemorySettings, MemoryState, Merge, OnPrune,
+    QueuedAttention, SleepLedger, Sourced, Staged, Utility, Volatile,
     columns::{mostly_retired, pack_columns},
     utility::Fading,
 };
@@ -32,6 +32,8 @@ pub struct SleepReport {
     pub staged: Vec<Id>,
     /// Archived memories that attention brought back.
     pub revived: Vec<Id>,
+    /// Repeats that were merged into an earlier memory.
+    pub merged: Vec<Merge>,
 }
 
 #[derive(Resource, Default)]

@@ -53,6 +53,10 @@ pub struct Reembed {
     pub id: Id,
 }
 
+/// Counts [`Reembed`]s in this process, so that what is worked out from vectors can be kept.
+#[derive(Resource, Default)]
+pub struct Reembeddings(pub u64);
+
 impl Input for Reembed {
     const KIND: &'static str = "memory.reembed/1";
 
@@ -71,7 +75,9 @@ impl Input for Reembed {
         }
     }
 
-    fn apply(&self, _: &mut World, _: &Context) {}
+    fn apply(&self, world: &mut World, _: &Context) {
+        world.resource_mut::<Reembeddings>().0 += 1;
+    }
 }
 
 pub(crate) fn register(app: &mut App) {

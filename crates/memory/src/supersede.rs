@@ -6,7 +6,7 @@ use cortexel_core::{Context, Id, Input, InputApp, InputError, PersistApp, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Deposited, MemoryError};
+use crate::{Deposited, MemoryError, with_its_group};
 
 /// Marks an outdated memory, which recall finds only as of an earlier time.
 #[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -41,8 +41,10 @@ impl Input for Supersede {
     }
 
     fn apply(&self, world: &mut World, context: &Context) {
-        if let Some(memory) = self.id.entity(world) {
-            world.entity_mut(memory).insert(Superseded { time: context.time });
+        let Some(memory) = self.id.entity(world) else { return };
+        // A repeat of an outdated fact is outdated too.
+        for memory in with_its_group(world, memory) {
+            world.entity_mut(memory).insert_if_new(Superseded { time: context.time });
         }
     }
 }

@@ -7,8 +7,8 @@ use cortexel_core::{Id, Time};
 use serde::Serialize;
 
 use crate::{
-    Attended, Citation, ColdSince, Deposited, Details, Gist, MemorySettings, MemoryState, Record,
-    Superseded, Utility,
+    Attended, Citation, ColdSince, Deposited, Details, Gist, MemorySettings, MemoryState,
+    MergedInto, Record, Repeats, Superseded, Utility,
 };
 
 /// The cold layer of the memories that have a floor.
@@ -43,6 +43,10 @@ pub struct Memory {
     pub superseded: Option<Time>,
     /// Whether it is hidden from recall.
     pub hidden: bool,
+    /// The earlier memory that it repeats, once a sleep pass has merged them.
+    pub merged_into: Option<Id>,
+    /// How many later memories were merged into it.
+    pub repeats: usize,
     /// The place in a recording from which it was taken.
     pub citation: Option<Citation>,
     /// Its place in a scene, its reasons and its links.
@@ -67,6 +71,8 @@ impl Memory {
             cold_since: memory.get::<ColdSince>().map(|cold| cold.time),
             superseded: memory.get::<Superseded>().map(|it| it.time),
             hidden: memory.contains::<crate::Hidden>(),
+            merged_into: memory.get::<MergedInto>().and_then(|it| world.get(it.0).copied()),
+            repeats: memory.get::<Repeats>().map_or(0, Repeats::len),
             citation: memory.get().cloned(),
             details: memory.get().cloned().map(Box::new),
             gist: memory.get::<Gist>().map(|gist| gist.text.clone()),

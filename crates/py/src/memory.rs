@@ -77,6 +77,12 @@ impl Memory {
         self.0.created.unix()
     }
 
+    /// The id of the earlier memory that it repeats, once a sleep pass has merged them.
+    #[getter]
+    fn merged_into(&self) -> Option<String> {
+        self.0.merged_into.map(|id| id.to_string())
+    }
+
     /// Every field, as `cortexel list --json` gives it.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, &self.0)
@@ -105,6 +111,7 @@ pub struct Hit {
 #[pymethods]
 impl Hit {
     /// The parts of a text query's relevance: (words + neighbours + meaning) * date.
+    /// One that a link brought back has `association` instead.
     #[getter]
     fn explanation<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, &self.explanation)

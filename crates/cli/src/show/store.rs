@@ -25,6 +25,7 @@ fn standing(memory: &Memory) -> String {
     match memory.state {
         _ if memory.hidden => "hidden".to_owned(),
         _ if memory.superseded.is_some() => "superseded".to_owned(),
+        _ if memory.merged_into.is_some() => "merged".to_owned(),
         _ if memory.protected_floor > 0.0 => "pinned".to_owned(),
         MemoryState::Volatile => String::new(),
         state => state.name().to_owned(),
@@ -38,7 +39,15 @@ pub fn hits(hits: &[Hit], explain: bool) -> String {
             [short(hit.id), day(hit.created), standing(hit), hit.scope.clone().unwrap_or_default()];
         page.heading(&format!("{:.2}", hit.score), &about.join(" "));
         hit.payload.lines().for_each(|line| page.line(format!("  {}", printable(line))));
-        if let Some(Explanation { words, neighbours, meaning, date }) =
+        if let Some(link) = hit.explanation.and_then(|it| it.association) {
+            let how = if link.deep { "found by a deeper search" } else { "brought back" };
+            let mut line = format!("  {how} through {}", short(link.via));
+            if explain {
+                let fading = hit.score / hit.relevance;
+                line += &format!(": link {:.2} × fading {fading:.2}", link.relevance);
+            }
+            page.line(style(line).dim().to_string());
+        } else if let Some(Explanation { words, neighbours, meaning, date, .. }) =
             hit.explanation.filter(|_| explain)
         {
             let fading = hit.score / hit.relevance;
@@ -92,9 +101,20 @@ pub fn sleep(report: &SleepReport) -> String {
     let [pruned, staged, revived] =
         [&report.pruned, &report.staged, &report.revived].map(|it| number(it.len() as u64));
     let attended = number(report.attention_updated);
-    format!(
+    let mut text = format!(
         "Slept: {attended} took attention, {pruned} pruned, {staged} consolidated, {revived} revived.\n"
-    )
+    );
+    if !report.merged.is_empty() {
+        let merges = report.merged.iter().take(10);
+        let merges =
+            Vec::from_iter(merges.map(|it| format!("{} into {}", short(it.id), short(it.into))));
+        text += &format!(
+            "Merged {}: {}\n",
+            counted(report.merged.len() as u64, "repeat"),
+            merges.join(", ")
+        );
+    }
+    text
 }
 
 pub fn tools(tools: &[Tool]) -> String {

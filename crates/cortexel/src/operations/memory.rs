@@ -2,19 +2,25 @@
 
 use std::{borrow::Borrow, collections::BTreeMap};
 
-use cortexel_core::{Id, InputError};
+use cortexel_core::{Envelope, Id, InputError};
 use cortexel_memory::{Deposited, Filter, Hit, Memory, MemoryKind, Record};
+use cortexel_reflect::verification::{REFUTED, Revise, UNVERIFIED};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Caller, Effect, Operation};
-use crate::{Error, NewMemory, Result, Runtime, recall::fitting};
+use crate::{
+    Error, NewMemory, Result, Runtime,
+    recall::fitting,
+    reflecting::verification::{Claiming, check_injection_state, check_tags, fixable_with},
+};
 
 /// Harlo's domains are kept as tags that start with this.
 const DOMAIN: &str = "domain:";
 const GENERAL: &str = "general";
 const DEFAULT_BUDGET: usize = 4000;
+const DEEP_LIMIT: usize = 15;
 
 pub(super) fn operations() -> [Operation; 5] {
     [
@@ -54,7 +60,9 @@ pub(super) fn operations() -> [Operation; 5] {
 fn element(memory: &Memory) -> String {
     let text = memory.payload.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let day = memory.created.timestamp().strftime("%Y-%m-%d");
-    format!("<memory id=\"{}\" date=\"{day}\">{text}</memory>\n", memory.id)
+    let doubt = memory.tags.iter().find(|it| [UNVERIFIED, REFUTED].contains(&it.as_str()));
+    let doubt = doubt.map(|it| format!(" status=\"{it}\"")).unwrap_or_default();
+    format!("<memory id=\"{}\" date=\"{day}\"{doubt}>{text}</memory>\n", memory.id)
 }
 
 /// Memories as a block for a prompt, in which their text cannot pass for markup.
@@ -85,6 +93,8 @@ struct Store {
     global: bool,
     /// The id of an outdated memory that this one replaces.
     supersedes: Option<Id>,
+    /// If the message is a claim to verify: the question or request that it answers.
+    intent: Option<String>,
     /// Harlo's injection state, which is kept as a memory of its own.
     injection_state: Option<Map<String, Value>>,
 }
@@ -97,6 +107,8 @@ struct Stored {
     /// Whether it can be recalled already, which it always can.
     encoded: bool,
     injection_trace_id: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    claim_id: Option<Id>,
 }
 
 /// The scope of a memory that the caller may change: a global one, or one of their project.
@@ -107,7 +119,10 @@ fn scope_in_reach(runtime: &Runtime, caller: &Caller, id: Id) -> Result<Option<S
 }
 
 fn store(runtime: &Runtime, caller: &Caller, store: Store) -> Result<Stored> {
-    let domain = store.domain.filter(|it| it != GENERAL).map(|it| format!("{DOMAIN}{it}"));
+    check_tags(store.tags.as_deref().unwrap_or_default(), store.domain.as_deref())?;
+    store.injection_state.iter().try_for_each(check_injection_state)?;
+    let domain =
+        store.domain.as_ref().filter(|it| *it != GENERAL).map(|it| format!("{DOMAIN}{it}"));
     // A desktop client starts its servers in the root folder, which is no project.
     let is_global = store.global || caller.project.parent().is_none();
     // Whoever saw the outdated memory must see the one that replaces it.
@@ -121,7 +136,7 @@ fn store(runtime: &Runtime, caller: &Caller, store: Store) -> Result<Stored> {
         }
     };
     let redacted = |text: &str| cortexel_transcript::redact(text).0.into_owned();
-    let record = Record {
+    let mut record = Record {
         payload: redacted(&store.message),
         kind: store.kind,
         tags: store.tags.into_iter().flatten().chain(domain).map(|tag| redacted(&tag)).collect(),
@@ -134,10 +149,21 @@ fn store(runtime: &Runtime, caller: &Caller, store: Store) -> Result<Stored> {
         kind: MemoryKind::Context,
         ..record.clone()
     });
+    let revised = runtime.read(|world| fixable_with(world, runtime.now(), store.supersedes?))?;
+    let claiming = match (revised, store.intent) {
+        (None, Some(it)) => Claiming::of(runtime, &it, store.domain.as_deref(), &mut record)?,
+        _ => None,
+    };
+    revised.inspect(|_| Claiming::mark(&mut record));
     let new = |record| NewMemory { record, ..NewMemory::default() };
     let memory = store.supersedes.into_iter().fold(new(record), NewMemory::supersedes);
     let ids = runtime.remember([memory].into_iter().chain(injection.map(new)))?;
+    let claim_id = revised.or(claiming.as_ref().map(|_| Claiming::id(ids[0])));
+    let revision = revised.map(|id| Envelope::new(runtime.now(), Revise { id, memory: ids[0] }));
+    let claim = revision.or(claiming.map(|it| it.into_input(ids[0], runtime.now())));
+    claim.map_or(Ok(()), |input| runtime.submit(input))?;
     Ok(Stored {
+        claim_id,
         status: "stored",
         trace_id: ids[0],
         tier: "hot",
@@ -157,6 +183,8 @@ struct Trace {
     tags: Vec<String>,
     /// When it was stored, in UTC.
     date: String,
+    /// The memory whose link led to it, if its words did not.
+    via: Option<Id>,
 }
 
 fn trace(hit: Hit) -> Trace {
@@ -170,6 +198,7 @@ fn trace(hit: Hit) -> Trace {
         domain: domain.map_or_else(|| GENERAL.to_owned(), |tag| tag[DOMAIN.len()..].to_owned()),
         tags,
         date: created.to_string(),
+        via: hit.explanation.and_then(|it| it.association).map(|it| it.via),
     }
 }
 
@@ -177,11 +206,11 @@ fn search(
     runtime: &Runtime,
     caller: &Caller,
     query: &str,
-    limit: usize,
+    limits: [usize; 2],
     everywhere: bool,
-) -> Result<Vec<Hit>> {
+) -> Result<(Vec<Hit>, bool)> {
     let scopes = if everywhere { Vec::new() } else { caller.scopes() };
-    runtime.query_where(query, limit, &Filter { scopes, ..Filter::default() })
+    runtime.query_text(query, limits, &Filter { scopes, ..Filter::default() }, runtime.now())
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -218,11 +247,14 @@ struct Recalled {
     trace_count: usize,
     /// How many matches did not fit; a larger `budget` shows them.
     left_out: usize,
+    /// Whether it matched unusually badly, and so was searched deeper.
+    surprising: bool,
 }
 
 fn recall(runtime: &Runtime, caller: &Caller, recall: Recall) -> Result<Recalled> {
-    let limit = if matches!(recall.depth, Depth::Deep) { 15 } else { 5 };
-    let hits = search(runtime, caller, &recall.query, limit, recall.everywhere)?;
+    let limit = if matches!(recall.depth, Depth::Deep) { DEEP_LIMIT } else { 5 };
+    let (hits, surprising) =
+        search(runtime, caller, &recall.query, [limit, DEEP_LIMIT], recall.everywhere)?;
     let found = hits.len();
     let hits = fitting_a_prompt(hits, recall.budget.unwrap_or(DEFAULT_BUDGET));
     Ok(Recalled {
@@ -230,6 +262,7 @@ fn recall(runtime: &Runtime, caller: &Caller, recall: Recall) -> Result<Recalled
         context: for_a_prompt(hits.iter().map(|hit| &hit.memory)),
         confidence: hits.first().map_or(0.0, |best| best.relevance),
         trace_count: hits.len(),
+        surprising,
         left_out: found - hits.len(),
         traces: hits.into_iter().map(trace).collect(),
     })
@@ -255,7 +288,8 @@ struct Results {
 }
 
 fn query_past_experience(runtime: &Runtime, caller: &Caller, query: Query) -> Result<Results> {
-    let hits = search(runtime, caller, &query.query, query.limit.unwrap_or(10), query.everywhere)?;
+    let (hits, _) =
+        search(runtime, caller, &query.query, [query.limit.unwrap_or(10); 2], query.everywhere)?;
     Ok(Results { status: "ok", count: hits.len(), results: hits.into_iter().map(trace).collect() })
 }
 

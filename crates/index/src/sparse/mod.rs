@@ -3,11 +3,13 @@
 mod cell;
 mod centres;
 mod code;
+mod masks;
 mod probe;
 mod rows;
 
 use cell::Cell;
 pub use code::SparseCode;
+pub use masks::Masks;
 use rayon::ThreadPool;
 use rows::Rows;
 

@@ -13,6 +13,8 @@ class SleepReport:
     pruned: list[str]
     staged: list[str]
     revived: list[str]
+    merged: list[dict[str, str]]
+    """Each repeat's `id`, and the memory that it was merged `into`."""
 
 
 @dataclass(frozen=True)

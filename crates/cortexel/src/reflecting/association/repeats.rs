@@ -1,0 +1,121 @@
+//! Finds which deposits repeat an earlier memory, and says so in inputs that hold only ids.
+
+use bevy_ecs::prelude::*;
+use cortexel_core::{Configure, Envelope, Id};
+use cortexel_memory::{
+    Citation, Deposit, Deposited, Details, EmbeddedBy, Record, Vector, next_ordinal, vector_of,
+};
+use cortexel_reflect::association::{AssociationSettings, NoteRepeat};
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::wording::write_plainly;
+use crate::writer::Refusals;
+
+/// Memories by what they say. A process's first deposit of text builds it, and it is never saved.
+#[derive(Resource, Default)]
+struct Sayings {
+    /// The last place in `said` of each saying.
+    latest: HashMap<u128, usize>,
+    /// Each memory, with the place of the one before it that says the same.
+    said: Vec<(Id, Option<usize>)>,
+    /// Every memory with a lower ordinal has been looked at.
+    seen: u64,
+    /// The next ordinal if the world took the last deposits, and no others.
+    expected: u64,
+    scratch: Vec<u8>,
+}
+
+impl Sayings {
+    /// Adds a memory, and returns the place of the last that says the same.
+    fn add(&mut self, id: Id, record: &Record, is_personal: bool) -> Option<usize> {
+        let scope = record.scope.as_deref();
+        let key = &mut self.scratch;
+        key.clear();
+        key.extend([record.kind as u8, record.tier as u8, is_personal.into()]);
+        key.extend(scope.map_or(usize::MAX, str::len).to_le_bytes());
+        key.extend(scope.unwrap_or_default().as_bytes());
+        write_plainly(&record.payload, key);
+        let before = self.latest.insert(xxh3_128(key), self.said.len());
+        self.said.push((id, before));
+        before
+    }
+
+    /// Takes in what came by another way, such as an import or another process.
+    fn catch_up(&mut self, world: &World) {
+        let next = next_ordinal(world);
+        if next != self.expected
+            && let Some(mut all) = world.try_query::<(&Deposited, Entity)>()
+        {
+            let new = all.iter(world).map(|(deposited, memory)| (deposited.ordinal, memory));
+            let mut new = Vec::from_iter(new.filter(|it| it.0 >= self.seen));
+            new.sort_unstable_by_key(|it| it.0);
+            for memory in new.into_iter().map(|it| world.entity(it.1)) {
+                let has_own_vector =
+                    !memory.contains::<EmbeddedBy>() && vector_of(world, memory.id()).is_some();
+                if let (Some(&id), Some(record)) = (memory.get(), memory.get())
+                    && !(has_own_vector || memory.contains::<Details>())
+                {
+                    self.add(id, record, memory.contains::<Citation>());
+                }
+            }
+        }
+        (self.seen, self.expected) = (next, next);
+    }
+
+    /// The latest memory from `place` back that is still there, or that comes at or after `batch`.
+    fn living(&self, mut place: Option<usize>, batch: usize, world: &World) -> Option<usize> {
+        while let Some(at) = place.filter(|&at| at < batch)
+            && self.said[at].0.get::<Deposited>(world).is_none()
+        {
+            place = self.said[at].1;
+        }
+        place
+    }
+
+    fn note(&mut self, input: &Envelope, batch: usize, world: &World) -> Option<Envelope> {
+        let (id, record) = mergeable(input).filter(|(id, _)| id.entity(world).is_none())?;
+        let before = self.add(id, record, input.context.content::<Citation>().is_some());
+        let before = self.living(before, batch, world);
+        self.said.last_mut()?.1 = before;
+        Some(Envelope::new(input.context.time, NoteRepeat { id, of: self.said[before?].0 }))
+    }
+}
+
+/// A deposit's id and record, unless a vector of its own or details may set it apart from its words.
+fn mergeable(input: &Envelope) -> Option<(Id, &Record)> {
+    let (deposit, context) = (input.body::<Deposit>()?, &input.context);
+    let has_own_vector =
+        context.content::<EmbeddedBy>().is_none() && context.content::<Vector>().is_some();
+    let record =
+        context.content().filter(|_| !has_own_vector && context.content::<Details>().is_none());
+    Some((deposit.id, record?))
+}
+
+/// Puts a note after each deposit that repeats a memory. Also returns what gives refusals the
+/// positions that they had without the notes.
+pub(crate) fn with_repeats_noted(
+    world: &mut World,
+    inputs: Vec<Envelope>,
+) -> (Vec<Envelope>, impl FnOnce(Refusals) -> Refusals + use<>) {
+    let merges = world.get_resource::<AssociationSettings>().is_some_and(|settings| {
+        settings.merges() || inputs.iter().any(|it| it.body::<Configure>().is_some())
+    });
+    let (mut all, mut places) = (inputs, Vec::new());
+    if merges && all.iter().any(|input| mergeable(input).is_some()) {
+        world.init_resource::<Sayings>();
+        world.resource_scope(|world, mut sayings: Mut<Sayings>| {
+            sayings.catch_up(world);
+            let (batch, room) = (sayings.said.len(), Vec::with_capacity(all.len()));
+            for input in std::mem::replace(&mut all, room) {
+                sayings.expected += u64::from(input.body::<Deposit>().is_some());
+                let note = sayings.note(&input, batch, world);
+                all.push(input);
+                places.extend(note.is_some().then_some(all.len()));
+                all.extend(note);
+            }
+        });
+    }
+    let restore = move |(at, error)| (at - places.partition_point(|&it| it < at), error);
+    (all, |refusals: Refusals| refusals.into_iter().map(restore).collect())
+}
