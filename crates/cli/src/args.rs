@@ -50,6 +50,14 @@ pub enum Command {
     },
     /// Show your estimated state, or correct it
     State(crate::state::State),
+    /// Show recurring themes, times of strain, escalation and growth, with their evidence
+    Patterns,
+    /// See and answer questions about those patterns, or rule subjects out
+    Inquiry(crate::inquiry::Inquiry),
+    /// Answer six questions that set your thresholds, or show, reset or restore them
+    Intake(crate::person::Intake),
+    /// Add or erase biometric samples, or show the load that they give
+    Biometrics(crate::person::Biometrics),
     /// Talk to a model that has the memory tools
     Chat(crate::chat::Chat),
     /// Add, list or remove the models among which a turn is routed
@@ -68,8 +76,14 @@ pub enum Command {
     },
     /// Show what agents changed, and check that the record is whole
     Audit(crate::audit::Audit),
+    /// Assert facts from several sources, and see which wins
+    Fact(crate::fact::Fact),
     /// Add or list curated verdicts
     Ledger(crate::ledger::Ledger),
+    /// Make, judge or list claims, and show the trust score
+    Claim(crate::verification::Claim),
+    /// Forbid a tool or warn models, until you lift it
+    Safeguard(crate::verification::Safeguard),
     /// Show how well agents' calls go, and what to do about it
     Health(crate::health::Health),
     /// Check rendered frames for black, NaN, fireflies, clipping, flicker and gaps

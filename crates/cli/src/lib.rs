@@ -6,17 +6,20 @@ mod audit;
 mod chat;
 mod delegate;
 mod diff;
+mod fact;
 mod forecast;
 mod frames;
 mod health;
 mod hook;
 mod houdini;
 mod import;
+mod inquiry;
 mod inspect;
 mod ledger;
 mod mcp;
 mod memories;
 mod model;
+mod person;
 mod play;
 mod progress;
 mod search;
@@ -26,6 +29,7 @@ mod store;
 mod sweep;
 mod tools;
 mod upkeep;
+mod verification;
 
 use std::{
     ffi::OsString,
@@ -74,14 +78,21 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Unpin(unpin) => memories::pin(unpin.into(), &store, &output),
         Command::Unhide { id } => memories::unhide(&id, &store, &output),
         Command::State(levels) => state::state(levels, &store, &output),
+        Command::Intake(intake) => person::intake(intake, &store, &output),
+        Command::Biometrics(samples) => person::biometrics(samples, &store, &output),
         Command::Chat(chat) => chat::chat(chat, &store, &output),
         Command::Delegate(delegate) => delegate::delegate(delegate, &store, &output),
         Command::Approve(approve) => approve::approve(approve, &store, &output),
         Command::Suspend { agent } => approve::suspend(&agent, true, &store, &output),
         Command::Resume { agent } => approve::suspend(&agent, false, &store, &output),
         Command::Audit(audit) => audit::audit(audit, &store, &output),
+        Command::Fact(fact) => fact::fact(fact, &store, &output),
         Command::Ledger(ledger) => ledger::ledger(ledger, &store, &output),
+        Command::Claim(claim) => verification::claim(claim, &store, &output),
+        Command::Safeguard(guard) => verification::safeguard(guard, &store, &output),
         Command::Health(health) => health::health(health, &store, &output),
+        Command::Patterns => inquiry::patterns(&store, &output),
+        Command::Inquiry(asked) => inquiry::inquiry(asked, &store, &output),
         Command::Mcp(mcp) => mcp::mcp(mcp, &store),
         Command::Hook => hook::hook(&store, &output),
         Command::Houdini(houdini) => houdini::houdini(houdini, &output),

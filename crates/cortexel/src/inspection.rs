@@ -7,6 +7,7 @@ use cortexel_agent::TurnPrompt;
 use cortexel_cognition::Prompt;
 use cortexel_core::{AgentInfo, Class, Description, SessionInfo, ToolCall};
 use cortexel_memory::{Memory, Record};
+use cortexel_reflect::verification::{ClaimText, SafeguardText};
 
 use crate::{
     Runtime,
@@ -59,9 +60,14 @@ pub fn label(entity: EntityRef<'_>) -> Option<&str> {
                 .get::<SessionInfo>()
                 .map(|it| if it.title.is_empty() { &it.name } else { &it.title })
         })
+        .or_else(|| entity.get::<ClaimText>().map(|it| &it.intent))
+        .or_else(|| entity.get::<SafeguardText>().map(|it| &it.reason))
+        .or_else(|| entity.get::<cortexel_reflect::composition::Opinion>().map(|it| &it.key))
         .or_else(|| entity.get::<AgentInfo>().map(|it| &it.name))
+        .or_else(|| entity.get::<cortexel_reflect::inquiry::BoundaryWords>().map(|it| &it.text))
         .or_else(|| entity.get::<ToolCall>().map(|it| &it.name));
-    text.map(String::as_str)
+    let layer = entity.get::<cortexel_reflect::profile::ProfileLayer>().map(|it| it.layer.name());
+    text.map(String::as_str).or(layer).or_else(|| crate::reflecting::inquiry::label(entity))
 }
 
 /// The layer that holds a memory in an export of the whole world.

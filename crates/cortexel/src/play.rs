@@ -59,6 +59,15 @@ pub struct Played {
     pub excluded_sessions: u64,
     /// The answers to a scene's `Recall` steps.
     pub recalls: Vec<Recalled>,
+    /// The answers to a scene's `Facts` steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<crate::reflecting::composition::Fact>,
+    /// The answers to its `CheckIn` steps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub check_ins: Vec<crate::reflecting::profile::CheckIn>,
+    /// The questions that a scene's `Inquire` steps put.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inquiries: Vec<crate::reflecting::inquiry::Question>,
     /// How long a scene's generators took. It differs from run to run, so it is not serialised.
     #[serde(skip)]
     pub timings: Vec<Timing>,

@@ -11,6 +11,7 @@ mod memories;
 mod moneta;
 mod python_json;
 mod remark;
+pub mod samples;
 pub mod synapse;
 
 pub use detect::{MemoryFiles, Source};

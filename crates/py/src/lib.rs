@@ -4,20 +4,24 @@
 mod acting;
 mod audit;
 mod callback;
+mod composition;
 mod delegates;
 mod error;
 mod forecast;
 mod handle;
 mod houdini;
+mod inquiry;
 mod mcp;
 mod memory;
 mod palette;
 mod perception;
+mod person;
 mod runtime;
 mod site;
 mod socket;
 mod sweep;
 mod turns;
+mod verification;
 
 use std::ffi::OsString;
 
@@ -36,22 +40,26 @@ mod _native {
     use super::{
         acting::{Call, Desk, ToolContext},
         audit::Auditor,
+        composition::Composer,
         delegates::Delegates,
         forecast::{
             evaluate_forecast, export_forecast, forecast_warning, install_forecast, train_forecast,
         },
         handle::after_fork,
         houdini::Bridge,
+        inquiry::Inquirer,
         main,
         mcp::Mcp,
         memory::{Hit, Memory},
         palette::palette_tools,
         perception::{NodeWatch, Perceiver},
+        person::Person,
         runtime::{Clock, Runtime},
-        site::{Policy, changed_stages, houdini_assets, missing_key, take_in_stage},
+        site::{Policy, ProjectStore, changed_stages, houdini_assets, missing_key, take_in_stage},
         socket::SocketServer,
         sweep::{diff, grid_points, sweep_csv, sweep_points, sweep_svg},
         turns::{Conversations, Turn},
+        verification::Claims,
     };
 
     #[pymodule_export]

@@ -34,6 +34,11 @@ pub fn account(title: &str, report: &Report, played: &Played, limit: usize) -> S
     states(&mut page, report, limit, is_narrow);
     kept_and_faded(&mut page, report, is_narrow);
     recalls(&mut page, played);
+    if !played.facts.is_empty() {
+        crate::fact::table(&mut page, &played.facts);
+    }
+    crate::person::check_ins(&mut page, &played.check_ins);
+    crate::inquiry::put_in_a_scene(&mut page, &played.inquiries);
     problems(&mut page, report, played, limit);
     page.heading("State hash", &report.status.state_hash.to_string());
     page.finish()

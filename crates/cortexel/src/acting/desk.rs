@@ -27,6 +27,10 @@ pub(crate) struct Desk {
     pub secrets: RwLock<Secrets>,
     /// If set, the only models that a turn may ask.
     pub only_models: RwLock<Option<Vec<cortexel_agent::ModelSettings>>>,
+    /// The host's verifier of claims.
+    pub verifying: crate::reflecting::verification::Verifying,
+    /// The biometric samples of a runtime that has no store.
+    pub samples: crate::reflecting::profile::Shelf,
     pub(super) keyring: Mutex<Keyring>,
     /// The calls that are open. Lock the engine first.
     pub(super) pending: Mutex<HashMap<Id, Arc<Pending>>>,

@@ -4,8 +4,8 @@ use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 use bevy_ecs::world::World;
 use cortexel_agent::{
-    Action, Consent, Decision, Ending, Gate, Grant, Open, Origin, RequestCall, Suspend, Suspended,
-    Workload,
+    Action, Consent, Decision, Ending, Gate, Grant, Open, Origin, Refusal, RequestCall, Suspend,
+    Suspended, Workload,
 };
 use cortexel_core::{AddAgent, AgentInfo, Envelope, Id, ToolTarget, Work};
 use serde_json::Value;
@@ -21,7 +21,10 @@ use super::{
     person_name,
     supervisor::Supervisor,
 };
-use crate::{Error, Result, Runtime, observe::opening, secrets::Secrets, writer::Writer};
+use crate::{
+    Error, Result, Runtime, observe::opening, reflecting::verification::objection,
+    secrets::Secrets, writer::Writer,
+};
 
 /// Stands for the name of a tool that does not exist, since that name is a model's words.
 const UNKNOWN_TOOL: &str = "unknown";
@@ -68,7 +71,9 @@ impl Runtime {
     }
 
     fn drafted(&self, name: String, arguments: Value, requester: Requester) -> Pending {
-        let assessment = Assessment::of(&self.shared.desk, &name, &arguments, &requester);
+        let mut assessment = Assessment::of(&self.shared.desk, &name, &arguments, &requester);
+        let forbidden = self.forbidden(&assessment);
+        assessment.objections.extend(forbidden.map(|why| (Refusal::NotAllowed, why)));
         let name =
             assessment.tool.as_ref().map_or_else(|| excerpt(&name, 128), |it| it.name.clone());
         let (is_called_off, state, settled) = Default::default();
@@ -84,6 +89,16 @@ impl Runtime {
             state,
             settled,
         }
+    }
+
+    /// The safeguard that stands against a call or one of its steps. If that cannot be read, the
+    /// call is not made either.
+    pub(super) fn forbidden(&self, call: &Assessment) -> Option<String> {
+        let tool = call.tool.clone().filter(|it| !it.is_built_in || call.risk.mutates())?;
+        let steps = call.steps.iter().filter_map(|it| self.tool(&it.tool).ok());
+        let tools = Vec::from_iter(steps.chain([tool]));
+        let found = self.read(|world| tools.iter().find_map(|it| objection(world, it)));
+        found.unwrap_or_else(|error| Some(error.to_string()))
     }
 
     /// `step` is set for a step of the batch `parent`, and says whether its consent covers it.
@@ -199,6 +214,9 @@ impl Runtime {
             }
             let held = keyring.offers(requester, tool, arguments, now);
             offers.extend(held.into_iter().map(|(grant, source)| (grant, Some(source))));
+            if self.is_body_depleted(acts.writer.world(), now) {
+                offers.retain(|it| matches!(it.0.consent, Consent::Token | Consent::Batch));
+            }
         }
         let request = RequestCall {
             id: *id,

@@ -111,7 +111,7 @@ fn coach(runtime: &Runtime, _: &Caller, coach: Coach) -> Result<Coached> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct NoArguments {}
+pub(super) struct NoArguments {}
 
 #[derive(Serialize, JsonSchema)]
 struct Status {

@@ -3,6 +3,9 @@
 
 mod coach;
 mod memory;
+mod profile;
+mod patterns;
+mod verification;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -15,7 +18,7 @@ pub use self::{
     coach::advice,
     memory::{fitting_a_prompt, for_a_prompt},
 };
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, reflecting::verification::parsed};
 
 /// Who asks.
 #[derive(Clone, Debug)]
@@ -91,9 +94,9 @@ impl Operation {
         Out: Serialize + JsonSchema + 'static,
     {
         let invalid = move |error: serde_json::Error| Error::Invalid(format!("{name}: {error}"));
-        let handler = Arc::new(move |runtime: &Runtime, caller: &Caller, arguments| {
-            let result =
-                handler(runtime, caller, serde_json::from_value(arguments).map_err(invalid)?)?;
+        let handler = Arc::new(move |runtime: &Runtime, caller: &Caller, arguments: Value| {
+            let given = parsed(&arguments).map_err(|why| Error::Invalid(format!("{name}: {why}")));
+            let result = handler(runtime, caller, given?)?;
             serde_json::to_value(result).map_err(invalid)
         });
         Self {
@@ -104,7 +107,7 @@ impl Operation {
             gate: if effect == Effect::Reads { Gate::None } else { Gate::Inform },
             input_schema: schema::<In>(),
             output_schema: schema::<Out>(),
-            check: |arguments| In::deserialize(arguments).map(drop).map_err(|it| it.to_string()),
+            check: |arguments| parsed::<In>(arguments).map(drop),
             handler,
         }
     }
@@ -117,7 +120,7 @@ impl Operation {
 
 /// Every operation.
 pub fn all() -> Vec<Operation> {
-    memory::operations().into_iter().chain(coach::operations()).collect()
+    memory::operations().into_iter().chain(coach::operations()).chain(profile::operations()).chain([patterns::operation()]).chain(verification::operations()).collect()
 }
 
 /// The operation with this name.

@@ -7,6 +7,7 @@ use cortexel_core::{
     ToolTarget,
 };
 use cortexel_memory::{Record, SetFloor, SignalAttention, Sleep};
+use cortexel_reflect::profile::Calibrate;
 use foldhash::HashMap;
 
 use super::{
@@ -16,6 +17,7 @@ use super::{
 use crate::{
     Error, NewMemory, PlayOptions, Played, Query, Recalled, Result, Runtime, person, play::CHUNK,
     preset::parse_value,
+    reflecting::profile::{Answers, CheckIn, recalibration},
 };
 
 const DAY: f64 = 86_400.0;
@@ -36,7 +38,7 @@ pub(super) struct Performance<'a> {
     inputs: Vec<Envelope>,
     places: Vec<Place>,
     agents: HashMap<&'a str, Id>,
-    memories: HashMap<&'a str, Id>,
+    pub memories: HashMap<&'a str, Id>,
     sessions: HashMap<&'a str, Open<'a>>,
     session: Option<Open<'a>>,
     neighbours: HashMap<Id, Neighbours>,
@@ -154,9 +156,22 @@ impl<'a> Performance<'a> {
             Step::Attend(it) => {
                 self.push(SignalAttention { weights: vec![(self.memory(&it.key)?, it.weight)] })
             }
+            Step::AttendTogether(weights) => {
+                let weights = weights.iter().map(|(key, &weight)| Ok((self.memory(key)?, weight)));
+                self.push(SignalAttention { weights: weights.collect::<Result<_>>()? })
+            }
             Step::Pin(pin) => self.push(SetFloor { id: self.memory(&pin.key)?, floor: pin.floor }),
             Step::Unpin(pin) => self.push(SetFloor { id: self.memory(&pin.key)?, floor: 0.0 }),
             Step::Recall(recall) => self.recall(recall),
+            Step::Claim(claim) => self.claim(claim),
+            Step::Verdict(verdict) => self.verdict(verdict),
+            Step::Intake(answers) => {
+                self.push(Calibrate::Set(Answers::from_map(answers)?.traits()))
+            }
+            Step::Recalibrate => recalibration(self.now).into_iter().try_for_each(|it| self.emit(it)),
+            Step::CheckIn => self.check_in(),
+            Step::Fact(statement) => self.fact(statement),
+            Step::Facts(subject) => self.show_facts(subject),
             Step::Sleep => self.push(Sleep {}),
             Step::Configure(changes) => {
                 let changes =
@@ -167,6 +182,8 @@ impl<'a> Performance<'a> {
             Step::Sessions(sessions) => self.generate_sessions(sessions),
             Step::Trajectories(asked) => self.generate_trajectories(asked),
             Step::Queries(queries) => self.generate_queries(queries),
+            Step::Inquire => self.inquire(),
+            Step::AnswerInquiry(words) => self.answer_inquiry(words),
         }
     }
 
@@ -239,19 +256,26 @@ impl<'a> Performance<'a> {
         }
     }
 
+    /// The scope and session of a memory that is made now.
+    pub fn labels(&self) -> (Option<String>, Option<String>) {
+        let session = self.session.map(|open| open.written);
+        let scope = session.map(|it| it.project.clone()).filter(|project| !project.is_empty());
+        (scope, session.map(|it| it.name.clone()))
+    }
+
     fn remember(&mut self, memory: &'a format::Remember) -> Result<()> {
         let id = self.new_id();
         if let Some(key) = &memory.key {
             define(&mut self.memories, "memory", key, id)?;
         }
-        let session = self.session.map(|open| open.written);
+        let (scope, session) = self.labels();
         let record = Record {
             payload: memory.text.clone(),
             kind: memory.kind,
             tier: memory.tier,
             tags: memory.tags.clone(),
-            scope: session.map(|it| it.project.clone()).filter(|project| !project.is_empty()),
-            session: session.map(|it| it.name.clone()),
+            scope,
+            session,
             ..Record::default()
         };
         let new = NewMemory {
@@ -282,6 +306,16 @@ impl<'a> Performance<'a> {
         Ok(())
     }
 
+    fn check_in(&mut self) -> Result<()> {
+        let stream = self.session()?.stream;
+        self.flush()?;
+        if !self.options.is_past_the_end(self.now) {
+            let check_in = self.runtime.read(|world| CheckIn::at(world, stream, self.now))?;
+            self.played.check_ins.push(check_in);
+        }
+        Ok(())
+    }
+
     fn session(&self) -> Result<Open<'a>> {
         self.session.ok_or_else(|| Error::Invalid("this step needs a Session(…) before it".into()))
     }
@@ -290,7 +324,7 @@ impl<'a> Performance<'a> {
         name.as_ref().map(|name| look_up(&self.agents, "agent", name)).transpose()
     }
 
-    fn memory(&self, key: &str) -> Result<Id> {
+    pub fn memory(&self, key: &str) -> Result<Id> {
         look_up(&self.memories, "memory", key)
     }
 
@@ -341,7 +375,7 @@ impl<'a> Performance<'a> {
     }
 }
 
-fn define<'a>(names: &mut HashMap<&'a str, Id>, what: &str, name: &'a str, id: Id) -> Result<()> {
+pub(super) fn define<'a>(names: &mut HashMap<&'a str, Id>, what: &str, name: &'a str, id: Id) -> Result<()> {
     let taken = || Error::Invalid(format!("there is already an earlier {what} called {name:?}"));
     names.insert(name, id).map_or(Ok(()), |_| Err(taken()))
 }

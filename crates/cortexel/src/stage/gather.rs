@@ -28,8 +28,16 @@ const PERSONAL_KINDS: &[&str] = &[
     "stream",
     OBSERVATION,
     "forecaster",
+    "intake",
+    "profile_layer",
     "provenance",
     "provenance_chain",
+    "inquiry",
+    "boundary",
+    "pattern_look",
+    "claim",
+    "safeguard",
+    "trust",
 ];
 
 /// One entity.
@@ -82,9 +90,10 @@ impl Gathered {
     }
 
     /// The whole world, or all of it that is not personal.
-    pub fn world(world: &World, personal: bool) -> Result<Self> {
+    pub fn world(world: &World, personal: bool, without: &[Id]) -> Result<Self> {
         let mut gathered = Self::new(world)?;
-        let private = personal_ids(world, &gathered.vocabulary);
+        let mut private = personal_ids(world, &gathered.vocabulary);
+        private.extend(without);
         let places = PersonalPlaces::of(world);
         if let Some(mut entities) = world.try_query::<(&Id, EntityRef)>() {
             for (&id, entity) in
@@ -138,6 +147,10 @@ impl Gathered {
                 // To be written is to be consolidated.
                 let is_staged = part.downcast_ref() == Some(&MemoryState::StagedForSync);
                 let part = if is_staged { &MemoryState::Consolidated } else { part };
+                // A link must not tell of a memory that is left out.
+                let linked = part.downcast_ref::<cortexel_reflect::association::Associates>();
+                let linked = linked.map(|it| it.among(|id| self.slots.contains_key(&id)));
+                let part = linked.as_ref().map_or(part, |it| it);
                 let start = self.bytes.len();
                 failure = failure.take().or(term.description.to_bytes(part, &mut self.bytes).err());
                 parts.push((number, start..self.bytes.len()));

@@ -14,13 +14,17 @@ from cortexel._native import Hit, Memory
 from cortexel.acting import Acting
 from cortexel.audit import Auditing
 from cortexel.clock import ManualClock
+from cortexel.composition import Composing
 from cortexel.delegates import Delegating
 from cortexel.errors import checked
 from cortexel.forecasting import Forecasting
+from cortexel.inquiry import Inquiring
 from cortexel.inspector import Inspector
+from cortexel.person import Calibrating
 from cortexel.results import SleepReport, State
 from cortexel.serving import Serving
 from cortexel.turns import Conversing
+from cortexel.verification import Verifying
 
 _RECORD_FIELDS = ("type", "tier", "source", "author")
 
@@ -38,7 +42,7 @@ def _object(text: str) -> dict[str, Any]:
 
 
 @final
-class Runtime(Conversing, Delegating, Acting, Serving, Auditing):
+class Runtime(Conversing, Verifying, Calibrating, Delegating, Acting, Serving, Auditing, Composing, Inquiring):
     """One world of memories and states. Make one with `open` or `in_memory`.
 
     It is safe to use from many threads, and every call releases the GIL while it works or waits.
