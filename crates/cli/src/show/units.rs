@@ -9,7 +9,7 @@ pub fn number(value: u64) -> String {
 
 /// `1 call`, `2 calls`, `3 memories`.
 pub fn counted(count: u64, noun: &str) -> String {
-    match noun.strip_suffix('y') {
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
         _ if count == 1 => format!("1 {noun}"),
         Some(stem) => format!("{} {stem}ies", number(count)),
         None => format!("{} {noun}s", number(count)),
