@@ -79,7 +79,7 @@ def test_data_and_alpha_are_not_taken_for_colour(tmp_path):
     found = reports(tmp_path)
     assert {name: checks(it) for name, it in found.items() if it["issues"]} == {
         "layers": ["nan"],
-        "empty": ["black"],
+        "empty": ["empty"],
         "unlit": ["black"],
     }
     assert found["parts"]["layer"] == "C"
@@ -132,6 +132,15 @@ def test_what_cannot_be_read_says_why(tmp_path):
     found = reports(tmp_path)
     for name, word in words.items():
         assert word in found[name]["issues"][0]["message"]
+
+
+def test_an_element_may_start_empty_but_not_stay_so(tmp_path):
+    for frame in range(1, 7):
+        element = ramp("f", 4) * 0
+        element[10:30, : max(frame - 2, 0) * 8] = 0.5
+        exr(tmp_path / f"fx.{frame:04}.exr", {"RGBA": element})
+    assert run(tmp_path).returncode == 0
+    assert run(tmp_path / "fx.0001.exr", tmp_path / "fx.0002.exr").returncode == 1
 
 
 def test_the_status_says_whether_a_sequence_passed(tmp_path):

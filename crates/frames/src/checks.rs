@@ -11,6 +11,8 @@ pub enum Check {
     /// Nearly all that is in the frame is black.
     #[serde(alias = "black_frame")]
     Black,
+    /// Nothing is in the frame: it has no light and no alpha. The check for black finds this too.
+    Empty,
     /// A sample is NaN, or a colour is infinite.
     #[serde(alias = "nan_check", alias = "nan_inf")]
     Nan,
@@ -34,9 +36,9 @@ impl Check {
     /// Those that need a sequence.
     pub const OF_A_SEQUENCE: [Self; 3] = [Self::Flicker, Self::Discontinuity, Self::Missing];
 
-    /// Whether it fails a render whatever the score.
+    /// Whether it fails a render whatever the score. `Empty` fails a sequence only in every frame.
     pub fn is_fatal(self) -> bool {
-        matches!(self, Self::Black | Self::Nan | Self::Missing | Self::Unreadable)
+        matches!(self, Self::Black | Self::Empty | Self::Nan | Self::Missing | Self::Unreadable)
     }
 }
 
@@ -58,6 +60,15 @@ pub struct Issue {
     pub frame: Option<i64>,
     /// What was measured, in words.
     pub message: String,
+    /// Whether it is so bad that it fails the render, though a little of its kind would not.
+    pub severe: bool,
+}
+
+impl Issue {
+    /// Whether it fails a frame whatever the score.
+    pub fn is_fatal(&self) -> bool {
+        self.severe || self.check.is_fatal()
+    }
 }
 
 /// Where each check draws its line. Levels are linear light, and shares are from 0 to 1.

@@ -13,6 +13,9 @@ const BRIGHTEST: f32 = 4.0;
 /// How much brighter than its surroundings a firefly is at least. Less is noise in the shadows.
 const FAINTEST_FIREFLY: f32 = 0.25;
 const LARGEST_HALF: f32 = 65504.0;
+const SEVERE_CLIPPED_SHARE: f64 = 0.5;
+/// Fireflies are severe from both this number and this share of the pixels.
+const SEVERE_FIREFLIES: (u64, f64) = (50, 0.001);
 
 /// What was measured in a frame.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -23,6 +26,8 @@ pub struct Measures {
     pub peak: f64,
     /// The share of black pixels, among those that are not empty.
     pub black_share: f64,
+    /// Whether no pixel has light or alpha.
+    pub is_empty: bool,
     /// The share of clipped pixels.
     pub clipped_share: f64,
     /// The number of fireflies.
@@ -34,7 +39,7 @@ pub struct Measures {
 /// The verdict on a frame.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct FrameReport {
-    /// Whether it has the passing score and no [fatal](Check::is_fatal) issue.
+    /// Whether it has the passing score and no [fatal](Issue::is_fatal) issue.
     pub passed: bool,
     /// 1, less 0.25 for each issue; 0 if it cannot be read.
     pub score: f64,
@@ -58,7 +63,8 @@ pub struct FrameReport {
 impl FrameReport {
     /// The verdict on a frame that could not be read.
     pub fn unreadable(why: impl ToString) -> Self {
-        let issue = Issue { check: Check::Unreadable, frame: None, message: why.to_string() };
+        let message = why.to_string();
+        let issue = Issue { check: Check::Unreadable, frame: None, message, severe: false };
         Self { issues: vec![issue], ..Self::default() }
     }
 
@@ -80,7 +86,12 @@ impl Checker {
         let (mut measures, thumbnail) = measured(image, limits).unwrap_or_default();
         measures.non_finite = image.non_finite.values().sum();
         let (mut issues, mut skipped) = (Vec::new(), Vec::new());
-        for check in Check::OF_A_FRAME.into_iter().filter(|it| self.checks.contains(it)) {
+        for asked in Check::OF_A_FRAME {
+            let is_empty = asked == Check::Black && measures.is_empty;
+            let check = if is_empty { Check::Empty } else { asked };
+            if !self.checks.contains(&asked) && !self.checks.contains(&check) {
+                continue;
+            }
             let Measures { black_share, clipped_share, fireflies, non_finite, .. } = measures;
             let message = match check {
                 Check::Nan if non_finite > 0 => {
@@ -92,6 +103,7 @@ impl Checker {
                     skipped.push(check);
                     continue;
                 }
+                Check::Empty => "the frame is wholly transparent".to_owned(),
                 Check::Black if black_share >= limits.black_share => {
                     format!("{:.1}% of the picture is black", black_share * 100.0)
                 }
@@ -103,10 +115,19 @@ impl Checker {
                 }
                 _ => continue,
             };
-            issues.push(Issue { check, frame: None, message });
+            let severe = match check {
+                Check::Clipping => clipped_share >= SEVERE_CLIPPED_SHARE,
+                Check::Fireflies => {
+                    let (count, share) = SEVERE_FIREFLIES;
+                    let pixels = (image.width * image.height) as f64;
+                    fireflies >= count && fireflies as f64 >= share * pixels
+                }
+                _ => false,
+            };
+            issues.push(Issue { check, frame: None, message, severe });
         }
         let score = (1.0 - 0.25 * issues.len() as f64).max(0.0);
-        let passed = score >= limits.passing_score && !issues.iter().any(|it| it.check.is_fatal());
+        let passed = score >= limits.passing_score && !issues.iter().any(Issue::is_fatal);
         let (width, height, layer) = (image.width, image.height, image.layer.clone());
         FrameReport { passed, score, issues, skipped, width, height, layer, measures, thumbnail }
     }
@@ -129,7 +150,8 @@ fn folded(values: &[f32], add: impl Fn(f32, f32) -> f32, term: impl Fn(f32) -> f
 fn measured(image: &Image, limits: &Thresholds) -> Option<(Measures, Vec<f32>)> {
     let [red, green, blue] = image.rgb()?;
     if red.is_empty() {
-        return Some((Measures { black_share: 1.0, ..Measures::default() }, Vec::new()));
+        let measures = Measures { black_share: 1.0, is_empty: true, ..Measures::default() };
+        return Some((measures, Vec::new()));
     }
     let higher = |one: f32, other: f32| if other > one { other } else { one };
     let peak = image.colours.iter().map(|it| folded(it, higher, finite)).fold(0.0, higher);
@@ -160,6 +182,7 @@ fn measured(image: &Image, limits: &Thresholds) -> Option<(Measures, Vec<f32>)> 
         brightness: thumbnail.iter().map(|&it| f64::from(it)).sum::<f64>() / thumbnail.len() as f64,
         peak: peak.into(),
         black_share: if lit == 0 { 1.0 } else { f64::from(dark) / f64::from(lit + dark) },
+        is_empty: lit + dark == 0,
         clipped_share: f64::from(clipped) / red.len() as f64,
         fireflies: fireflies(&luminance, image.columns, limits.firefly_deviations as f32),
         non_finite: 0,

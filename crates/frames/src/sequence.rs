@@ -11,11 +11,14 @@ use crate::{Check, Checker, FrameReport, Issue};
 const DIMMEST: f64 = 0.01;
 /// A jump is this many times the change just before and after it, which a fade or a pan is not.
 const SUDDEN: f64 = 3.0;
+/// Flicker is severe at twice the brightness, or half.
+const MILD_FLICKER: std::ops::Range<f64> = -0.5..1.0;
 
 /// The verdict on a sequence.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct SequenceReport {
-    /// Whether it has the passing score, and neither it nor a frame has a fatal issue.
+    /// Whether it has the passing score, and neither it nor a frame has a fatal issue. Some
+    /// frames may be empty, as before an effect begins, but not all.
     pub passed: bool,
     /// The mean of the frames' scores, less a tenth for each issue here, down to half.
     pub score: f64,
@@ -40,9 +43,9 @@ impl Checker {
     ) -> SequenceReport {
         let step = step.max(1);
         let mut issues = gaps(frames.keys().copied(), [first, last, step]);
-        // A black frame has been reported once already.
-        let sound =
-            frames.iter().filter(|it| !it.1.thumbnail.is_empty() && !it.1.has(Check::Black));
+        // A black or empty frame has been reported once already.
+        let is_blank = |it: &FrameReport| it.has(Check::Black) || it.has(Check::Empty);
+        let sound = frames.iter().filter(|it| !it.1.thumbnail.is_empty() && !is_blank(it.1));
         let sound = Vec::from_iter(sound.map(|(&number, report)| (number, report)));
         for run in sound.chunk_by(|one, next| next.0.saturating_sub(one.0) == step) {
             issues.extend(self.changes(run));
@@ -53,7 +56,10 @@ impl Checker {
         let mean = frames.values().map(|it| it.score).sum::<f64>() / frames.len().max(1) as f64;
         let score = mean * (1.0 - 0.1 * issues.len() as f64).max(0.5);
         let mut all = frames.values().flat_map(|it| &it.issues).chain(&issues);
-        let passed = score >= self.thresholds.passing_score && !all.any(|it| it.check.is_fatal());
+        let is_all_empty = frames.values().all(|it| it.has(Check::Empty));
+        let fails =
+            |it: &Issue| if it.check == Check::Empty { is_all_empty } else { it.is_fatal() };
+        let passed = score >= self.thresholds.passing_score && !all.any(fails);
         SequenceReport { passed, score, issues }
     }
 
@@ -87,7 +93,8 @@ impl Checker {
             } else {
                 return None;
             };
-            Some(Issue { check, frame: Some(number), message })
+            let severe = flicker(at).is_some_and(|it| !MILD_FLICKER.contains(&it));
+            Some(Issue { check, frame: Some(number), message, severe })
         });
         found.collect()
     }
@@ -110,7 +117,8 @@ fn gaps(present: impl Iterator<Item = i64>, range: [i64; 3]) -> Vec<Issue> {
                 to if to == next => format!("frame {next} is missing"),
                 to => format!("frames {next} to {to} are missing"),
             };
-            issues.push(Issue { check: Check::Missing, frame: Some(next as i64), message });
+            let frame = Some(next as i64);
+            issues.push(Issue { check: Check::Missing, frame, message, severe: false });
         }
         next = number + step;
     }

@@ -35,6 +35,22 @@ fn black_and_nan_fail_whatever_the_score() {
 }
 
 #[test]
+fn a_severe_issue_fails_whatever_the_score() {
+    let spots = |apart| move |x, y| if x % apart == 0 && y % apart == 0 { 40.0 } else { 0.2 };
+    let white = |rows| move |_, y| if y < rows { 1.0 } else { 0.2 };
+    for (mild, severe) in
+        [(judged(spots(16)), judged(spots(7))), (judged(white(8)), judged(white(64)))]
+    {
+        assert_eq!([mild, severe].map(|it| (it.score, it.passed)), [(0.75, true), (0.75, false)]);
+    }
+    for (flash, passes) in [(0.3, true), (0.9, false), (0.05, false)] {
+        let frames = BTreeMap::from_iter((1..).zip([0.2, flash, 0.2].map(|it| judged(|_, _| it))));
+        let report = Checker::default().sequence(&frames, [1, 3, 1]);
+        assert_eq!((report.score, report.passed), (0.9, passes), "{flash}");
+    }
+}
+
+#[test]
 fn fireflies_are_many_lone_peaks() {
     let spots = |side| move |x, y| if x % 16 < side && y % 16 < side { 40.0 } else { 0.2 };
     assert_eq!(judged(spots(1)).measures.fireflies, 16);
