@@ -168,7 +168,7 @@ def test_pixels_are_judged_and_no_file_is_left(tools, path, monkeypatch):
     for level, quality, found in [
         (0.5, "pass", []),
         (0, "fail", ["black"]),
-        (1, "warning", ["clipping"]),
+        (1, "fail", ["clipping"]),
     ]:
         node._picture = lambda _, level=level: flat(level)
         report = tools("cops_analyze_render", node=path)

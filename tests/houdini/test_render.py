@@ -36,7 +36,10 @@ def scene(houdini, tmp_path):
 
 def put(path, **values):
     for name, value in values.items():
-        hou.node(path).parm(name).set(value)
+        parm = hou.node(path).parm(name)
+        parm.lock(False)
+        parm.deleteAllKeyframes()
+        parm.set(value)
 
 
 def everything():
@@ -159,22 +162,23 @@ def test_bad_requests_render_nothing(tools, tmp_path):
     assert Renderer.renders == []
 
 
-def test_only_flawed_frames_are_rendered_again(tools):
+def test_only_flawed_frames_are_rendered_again_and_none_with_another_look(tools):
     Renderer.defects.update({2: "fireflies", 5: "flicker", 9: "clipping"})
     before = everything()
     assert tools("synapse_render_sequence", start_frame=1, end_frame=9)["status"] == "started"
     status = ended(tools)
     report = status["report"]
     assert (status["state"], report["iterations"]) == ("passed", 2)
-    assert report["evaluation"]["score"] == 1
+    assert report["evaluation"]["score"] == pytest.approx(8.75 / 9)
     assert report["verification"]["as_predicted"]
     again = [(it["frame"], it["samples"], it["clamp"], it["exposure"]) for it in Renderer.renders]
-    assert again[9:] == [(2, 128, 10, 0), (5, 96, 20, 0), (9, 9, 20, -0.5)]
+    assert again[9:] == [(2, 128, 20, 0), (5, 96, 20, 0)]
+    assert "change the look" in report["decisions"][2] and "exposure" in report["suggestions"][0]
     assert everything() == before
     assert tools.asked == ["synapse_render_sequence"]
     assert job_record(tools.runtime)["outcome"] == "done"
     assert "frames 1 to 9: passed" in str(tools("recall", query="render of /stage/rop"))
-    assert status["last_frame"]["path"].endswith("shot.0009.exr")
+    assert status["last_frame"]["path"].endswith("shot.0005.exr")
     assert decoded(tools("synapse_render_farm_status", preview=True)).size == (64, 48)
 
 
@@ -267,8 +271,11 @@ def test_a_file_is_validated(tools):
     tools("houdini_render")
     tool, path = "synapse_validate_frame", "$JOB/render/shot.$F4.exr"
     result = tools(tool, image_path=path)
-    assert (result["valid"], result["issues"][0]["check"]) == (False, "fireflies")
+    assert (result["valid"], result["passed"]) == (False, False)
+    assert result["issues"][0]["check"] == "fireflies"
     assert tools(tool, image_path="render/shot.0001.exr", checks=["nan"])["valid"]
+    mild = tools(tool, image_path=path, checks=["clipping"], thresholds={"clipping_level": 0.56})
+    assert (mild["valid"], mild["passed"], len(mild["issues"])) == (True, True, 1)
     assert tools(tool, image_path=path, thresholds={"firefly_count": 1000})["valid"]
     refused(tools, tool, "nearest are fireflies", image_path=path, checks=["firefly"])
     refused(tools, tool, "unknown field", image_path=path, thresholds={"blak": 1})

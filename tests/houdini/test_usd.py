@@ -68,11 +68,20 @@ def test_an_edit_joins_the_chain_or_leaves_no_trace(tools, has_undo):
 
 def test_only_a_new_fault_below_rolls_an_edit_back(tools, out):
     script = lop("pythonscript", "check", out).parm("python")
+    script.node().setGenericFlag(hou.nodeFlag.Display, True)
     script.set("import hou\nassert not hou.pwd().editableStage().GetPrimAtPath('/a')")
-    refused(tools, "/stage/check does not cook", "houdini_create_usd_prim", prim_path="/a")
+    edit = {"prim_path": "/a", "node": "/stage/ball"}
+    refused(tools, "/stage/check does not cook", "houdini_create_usd_prim", **edit)
     script.set("1 / 0")
-    tools("houdini_create_usd_prim", prim_path="/a")
+    tools("houdini_create_usd_prim", **edit)
     assert prim(out, "/a")
+
+
+def test_an_edit_cooks_no_branch_that_is_not_displayed(tools, out, monkeypatch):
+    heavy, cooks = lop("null", "heavy", out), []
+    monkeypatch.setattr(heavy, "_cook", lambda: cooks.append(1))
+    done = tools("houdini_create_usd_prim", prim_path="/a")
+    assert (done["unchecked_nodes"], cooks) == (["/stage/OUT", "/stage/heavy"], [])
 
 
 def test_prims_are_found(tools, out):

@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::{
     Host, Outcome, Pump,
     catalogue::{self, Definition},
-    failure::invalid,
+    failure::{invalid, shortened},
     template::expand,
     tools,
 };
@@ -62,7 +62,7 @@ impl Bridge {
                     call: call.clone(),
                     tool: Arc::clone(&name),
                 };
-                perform(definition, &host, &definition.with_defaults(arguments))
+                perform(definition, &host, &definition.with_defaults(arguments)).map_err(shortened)
             });
             runtime.register_tool(tools::completed(tool))?;
         }
@@ -86,6 +86,7 @@ impl Bridge {
 }
 
 fn perform(definition: &Definition, host: &Host, arguments: &Value) -> Outcome {
+    crate::arguments::refuse_bad(arguments)?;
     if let Some(handler) = tools::handler(&definition.name) {
         handler(host, arguments)
     } else if let Some(ops) = &definition.template {

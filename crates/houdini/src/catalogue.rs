@@ -32,6 +32,12 @@ pub struct Definition {
     /// Whether it only stops work, so that nothing holds it back.
     #[serde(default)]
     pub only_stops: bool,
+    /// Whether undo does not take back what it does, though that is harmless enough to need no approval.
+    #[serde(default)]
+    pub beyond_undo: bool,
+    /// Words by which `find_tools` finds it, besides its name and description.
+    #[serde(default)]
+    pub keywords: String,
     /// The seconds that it may take, if not 30.
     pub timeout: Option<u64>,
     /// For the palette: build, fix, explain, optimize or render.
@@ -50,7 +56,7 @@ pub struct Definition {
 
 const USUAL_SECONDS: u64 = 30;
 /// The arguments that name the nodes on which a tool acts.
-const TARGETS: [&str; 16] = [
+pub(crate) const TARGETS: [&str; 16] = [
     "node",
     "node_paths",
     "parent",
@@ -83,6 +89,11 @@ static ALL: LazyLock<Vec<Definition>> = LazyLock::new(|| {
 /// Every tool.
 pub fn all() -> &'static [Definition] {
     &ALL
+}
+
+/// The tool with this name.
+pub(crate) fn named(name: &str) -> Option<&'static Definition> {
+    all().iter().find(|it| it.name == name)
 }
 
 /// The call for which a WebSocket command stands. A tool's own name serves as a command too.
@@ -140,6 +151,7 @@ impl Definition {
             Tool::new(&self.name, &self.description, self.gate, handler).with_schema(self.schema());
         let takes = |name: &&str| self.arguments.keys().any(|it| it.trim_end_matches('*') == *name);
         tool.targets = TARGETS.into_iter().filter(takes).map(str::to_owned).collect();
+        tool.keywords.clone_from(&self.keywords);
         tool.timeout = Duration::from_secs(self.timeout.unwrap_or(USUAL_SECONDS));
         (tool.listed, tool.memory_only, tool.only_stops) =
             (self.listed, self.memory_only, self.only_stops);

@@ -8,6 +8,18 @@ pub(crate) fn invalid(message: impl Into<String>) -> ToolFailure {
     ToolFailure::new("InvalidArguments", message)
 }
 
+/// A failure with the middle of a long message left out, since it may quote a huge argument.
+pub(crate) fn shortened(mut failure: ToolFailure) -> ToolFailure {
+    const KEPT_BYTES: usize = 4000;
+    let message = &mut failure.message;
+    if message.len() > 2 * KEPT_BYTES {
+        let cut =
+            [KEPT_BYTES, message.len() - KEPT_BYTES].map(|at| message.floor_char_boundary(at));
+        message.replace_range(cut[0]..cut[1], " … ");
+    }
+    failure
+}
+
 /// Says that there is no `kind` called `name` in `place`, with the real names most like it.
 pub(crate) fn missing<'a>(
     kind: &str,

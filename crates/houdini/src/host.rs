@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use cortexel::{
     Runtime,
-    acting::{ToolContext, ToolFailure},
+    acting::{Gate, ToolContext, ToolFailure},
 };
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Bridge, Outcome, Plan,
+    Bridge, Outcome, Plan, catalogue,
     failure::reported,
     integrity::{Integrity, watched},
     validate::look_ups,
@@ -59,14 +59,17 @@ impl Host {
     /// Validates a plan, and runs it as one undo step that is rolled back if any of it fails.
     ///
     /// The result has the fields of the last primitive that has no `id` and gives any; under `nodes`,
-    /// the path of each node that has one; and `_integrity`.
+    /// the path of each node that has one; `notes` on what else changed; and `_integrity`.
     pub fn mutate(&self, plan: impl Into<Plan>) -> Outcome {
         let plan = plan.into();
         self.validate(&plan)?;
         // Within an atomic batch, the undo step and the rollback are the batch's.
         let label = (!self.bridge.pump.is_held_for(&self.call)).then(|| self.label());
-        let job =
-            json!({"ops": plan.ops, "mutates": true, "label": label, "watch": watched(&plan)});
+        let may_write = catalogue::named(&self.tool).is_some_and(|it| it.gate >= Gate::Approve);
+        let job = json!({
+            "ops": plan.ops, "mutates": true, "label": label, "watch": watched(&plan),
+            "may_write": may_write,
+        });
         let reply = self.bridge.pump.ask(&self.call, &job, false)?;
         let integrity = self.judged(&reply)?;
 
@@ -79,6 +82,7 @@ impl Host {
             }
         }
         result.extend((!nodes.is_empty()).then(|| ("nodes".to_owned(), nodes.into())));
+        result.extend(reply.get("notes").map(|it| ("notes".to_owned(), it.clone())));
         result.insert("_integrity".to_owned(), json!(integrity));
         Ok(result.into())
     }
@@ -97,7 +101,8 @@ impl Host {
         }
 
         let pump = &self.bridge.pump;
-        let job = json!({"holds": true, "mutates": true, "label": self.label(), "watch": {}});
+        // The host watches whatever its steps name.
+        let job = json!({"holds": true, "mutates": true, "label": self.label()});
         let (number, release) = (pump.post(&self.call, &job, true), Release(pump, &self.call));
         // Jobs are served in order, so once this one is answered the hold has begun.
         let value = self.ask_all([]).and_then(|_| steps());

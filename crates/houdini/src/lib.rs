@@ -3,6 +3,7 @@
 //!
 //! `docs/houdini-host.md` describes the primitives, and the data in `assets/houdini`.
 
+mod arguments;
 mod bridge;
 pub mod catalogue;
 mod failure;

@@ -12,23 +12,7 @@ use crate::{
 };
 
 const MOST_OPS: usize = 5000;
-/// Parts of the names of parameters whose text Houdini runs. The host also goes by their tags.
-const CODE_PARMS: [&str; 14] = [
-    "python",
-    "snippet",
-    "script",
-    "kernelcode",
-    "vexpression",
-    "callback",
-    "command",
-    "prerender",
-    "postrender",
-    "preframe",
-    "postframe",
-    "postwrite",
-    "precook",
-    "postcook",
-];
+const MOST_NAME_BYTES: usize = 255;
 
 /// Refuses what is wrong in the plan itself, and gives the look-ups that show whether the scene
 /// has every node, type and parameter that it names.
@@ -50,11 +34,15 @@ pub(crate) fn look_ups(plan: &Plan) -> Outcome<Vec<Value>> {
         for (field, path) in existing_nodes(op) {
             // A count of instances makes more parameters, so only one of them is sure to be there.
             let parms = Vec::from_iter(changed_parms(op).filter(|_| field == "node"));
-            look_ups.push(json!({"op": "look_up", "node": path, "any_parm": parms}));
+            let values = op.get("parms").filter(|_| field == "node" && op["code"] != true);
+            look_ups
+                .push(json!({"op": "look_up", "node": path, "any_parm": parms, "values": values}));
         }
         let mut line = None;
-        if op["op"] == "create" {
+        if op["op"] == "create" || op["op"] == "rename" {
             refuse_bad_name(&op["name"])?;
+        }
+        if op["op"] == "create" {
             let parent = op["parent"].as_str().ok_or_else(|| invalid("a node needs a parent"))?;
             line = match parent.strip_prefix('@') {
                 Some(id) => made.get(id).cloned().flatten(),
@@ -78,6 +66,9 @@ pub(crate) fn look_ups(plan: &Plan) -> Outcome<Vec<Value>> {
 fn refuse_bad_name(name: &Value) -> Outcome<()> {
     let is_allowed = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
     match name.as_str() {
+        Some(name) if name.len() > MOST_NAME_BYTES => {
+            Err(invalid(format!("a node's name has at most {MOST_NAME_BYTES} characters")))
+        }
         Some(name) if name.trim_matches('.').is_empty() || !name.chars().all(is_allowed) => Err(
             invalid(format!("a node's name has only letters, digits, _, - and ., unlike {name:?}")),
         ),
@@ -87,6 +78,7 @@ fn refuse_bad_name(name: &Value) -> Outcome<()> {
 
 /// Text that Houdini would run must come through a tool that asks the person. Only a primitive
 /// that we wrote can have `code`, since a caller's values go no higher than `parms`.
+/// The host refuses the parameters that hold code, since it alone knows their types and menus.
 fn refuse_hidden_code(op: &Value) -> Outcome<()> {
     fn has_an_expression(value: &Value) -> bool {
         match value {
@@ -98,13 +90,11 @@ fn refuse_hidden_code(op: &Value) -> Outcome<()> {
     }
     let parms = op["parms"].as_object().filter(|_| op["code"] != true);
     for (name, value) in parms.into_iter().flatten() {
-        let is_code = value.as_str().is_some_and(|it| !it.is_empty())
-            && CODE_PARMS.iter().any(|part| name.replace("description", "").contains(part));
         // A prim pattern runs what it has in braces as VEX, though `${HIP}` is only a variable.
         let is_a_pattern =
             ["pattern", "primpath", "geopath", "primitives"].iter().any(|it| name.contains(it));
         let has_vex = is_a_pattern && value.to_string().replace("${", "")[1..].contains('{');
-        if is_code || has_vex || has_an_expression(value) {
+        if has_vex || has_an_expression(value) {
             let advice = "use houdini_execute_python or houdini_execute_vex, which ask the artist";
             return Err(ToolFailure::new(
                 "CodeRefused",

@@ -50,8 +50,9 @@ fn stems(text: &str) -> Vec<String> {
 fn find(context: &ToolContext, arguments: &Value) -> Result<Value, ToolFailure> {
     let query = arguments["query"].as_str().unwrap_or_default().trim();
     let mut tools = context.runtime()?.tools();
-    tools.retain(|tool| !tool.listed && context.requester().may_use(tool));
-    let words = Vec::from_iter(tools.iter().map(|it| (stems(&it.name), stems(&it.description))));
+    tools.retain(|tool| tool.name != FIND && context.requester().may_use(tool));
+    let names = |it: &Tool| [stems(&it.name), stems(&it.keywords)].concat();
+    let words = Vec::from_iter(tools.iter().map(|it| (names(it), stems(&it.description))));
     let mut scores =
         Vec::from_iter(tools.iter().map(|it| if it.name == query { 1e3 } else { 0.0 }));
     for asked in stems(query).iter().take(32) {
@@ -66,9 +67,16 @@ fn find(context: &ToolContext, arguments: &Value) -> Result<Value, ToolFailure> 
     let mut ranked = Vec::from_iter(scores.into_iter().zip(&tools).filter(|it| it.0 > 0.0));
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let described = ranked.iter().take(MOST_FOUND).map(|(_, tool)| {
-        json!({"name": tool.name, "description": tool.description, "gate": tool.risk().level(),
-            "input_schema": tool.input_schema})
+        let mut found =
+            json!({"name": tool.name, "description": tool.description, "gate": tool.risk().level()});
+        if tool.listed {
+            found["note"] = json!("You have this tool already; call it directly.");
+        } else {
+            found["input_schema"] = json!(tool.input_schema);
+        }
+        found
     });
-    let others = if ranked.is_empty() { tools.iter().map(|it| &it.name).collect() } else { vec![] };
+    let others = tools.iter().filter(|it| ranked.is_empty() && !it.listed);
+    let others = Vec::from_iter(others.map(|it| &it.name));
     Ok(json!({"tools": Vec::from_iter(described), "other_names": others}))
 }

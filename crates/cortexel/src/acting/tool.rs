@@ -48,6 +48,9 @@ pub struct Tool {
     /// Whether a model is shown it from the start, or finds it with `find_tools`.
     #[serde(skip)]
     pub listed: bool,
+    /// Words by which `find_tools` finds it, besides its name and description.
+    #[serde(skip)]
+    pub keywords: String,
     /// Whether a second call with the same arguments changes nothing more.
     #[serde(skip)]
     pub idempotent: bool,
@@ -91,6 +94,7 @@ impl Tool {
             input_schema: object(json!({"type": "object", "properties": {}})),
             output_schema: None,
             listed: true,
+            keywords: String::new(),
             idempotent: gate == Gate::None,
             memory_only: false,
             only_stops: false,

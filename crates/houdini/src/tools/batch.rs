@@ -29,13 +29,12 @@ fn batch(host: &Host, arguments: &Value) -> Outcome {
         // Undoing within an open group raises, and a render or a cook would hold the main thread.
         let is_an_edit = |step: &Step| {
             let tool = host.runtime().ok()?.tool(&step.tool).ok()?;
-            let is_history = ["houdini_undo", "houdini_redo"].contains(&tool.name.as_str());
-            Some(
-                tool.reversible
-                    && !tool.only_stops
-                    && !is_history
-                    && !(tool.memory_only && tool.risk().mutates()),
-            )
+            // Houdini's undo knows nothing of memories, or of the work of a tool that is not ours.
+            Some(match catalogue::named(&tool.name) {
+                Some(ours) if ours.beyond_undo || ours.only_stops => false,
+                Some(ours) if !ours.memory_only => tool.reversible,
+                _ => !tool.risk().mutates(),
+            })
         };
         if let Some(step) = steps.iter().find(|it| is_an_edit(it) != Some(true)) {
             let why = format!(

@@ -94,7 +94,7 @@ fn validate_frame(host: &Host, arguments: &Value) -> Outcome {
         |why| ToolFailure::new("UnreadableImage", format!("{}: {why}", path.display()));
     let report = checker.file(&path).map_err(unreadable)?;
     let mut result = json!(report);
-    result["valid"] = json!(report.issues.is_empty());
+    result["valid"] = json!(report.passed);
     result["image_path"] = json!(setup::slashed(&path));
     Ok(result)
 }
@@ -162,7 +162,7 @@ fn render_settings(host: &Host, arguments: &Value) -> Outcome {
 }
 
 fn configure_passes(host: &Host, arguments: &Value) -> Outcome {
-    let tool = catalogue::all().iter().find(|it| it.name == PASSES);
+    let tool = catalogue::named(PASSES);
     let presets = tool.and_then(|it| it.arguments["passes*"]["items"]["enum"].as_array());
     let (mut values, asked) = (json!({}), arguments["passes"].as_array());
     for preset in presets.into_iter().flatten() {

@@ -22,6 +22,7 @@ __all__ = [
 
 class Session:
     frame, has_ui, variables, version = 1.0, True, {}, (21, 0, 671)
+    range = playback = (1.0, 240.0)
 
 
 @strict
@@ -96,7 +97,13 @@ class _Text:
 @strict
 class _Playbar:
     def frameRange(self):
-        return (1.0, 240.0)
+        return Session.range
+
+    def setFrameRange(self, start, end):
+        Session.range = (float(start), float(end))
+
+    def setPlaybackRange(self, start, end):
+        Session.playback = (float(start), float(end))
 
 
 @strict

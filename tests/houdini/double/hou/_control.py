@@ -23,6 +23,7 @@ def reset(has_ui=True, has_undo=True):
     _application.hipFile.__init__()
     session = _application.Session
     session.frame, session.has_ui, session.variables = 1.0, has_ui, {}
+    session.range = session.playback = (1.0, 240.0)
     vars(hou).pop("ui", None)
     vars(hou).pop("qt", None)
     if has_ui:

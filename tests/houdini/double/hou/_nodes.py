@@ -72,6 +72,18 @@ class Node:
     def name(self):
         return self._name
 
+    def setName(self, name):
+        parent = self._parent
+        if parent in (None, _root) or name in parent._children:
+            raise OperationFailed("Invalid node name")
+
+        def call_it(it):
+            self._name = it
+            self._place(True)
+
+        earlier = self._name
+        undos._do("Rename", lambda: call_it(name), lambda: call_it(earlier))
+
     def path(self):
         return f"{self._parent.path().rstrip('/')}/{self._name}" if self._parent else "/"
 

@@ -1,7 +1,7 @@
 """Parameters, their templates and their keyframes."""
 
 from hou import _application
-from hou._base import OperationFailed, parmTemplateType, strict
+from hou._base import OperationFailed, PermissionError, parmTemplateType, strict
 from hou._undos import undos
 
 __all__ = ["Keyframe", "Parm", "ParmTemplate", "ParmTuple"]
@@ -64,6 +64,12 @@ class ParmTuple:
         name, defaults = template._name, template._defaults
         suffixes = template._spec.get("suffixes", "xyzw") if len(defaults) > 1 else [""]
         self._parms = [Parm(self, name + end, it) for end, it in zip(suffixes, defaults)]
+        for parm, text in zip(self._parms, template._spec.get("expressions", ())):
+            if text:
+                parm._keys = parm._default_keys = (Keyframe(parm._value),)
+                parm._keys[0]._expression = text
+        for parm, is_locked in zip(self._parms, template._spec.get("locked", ())):
+            parm._is_locked = is_locked
 
     def __len__(self):
         return len(self._parms)
@@ -93,6 +99,8 @@ class ParmTuple:
 
 @strict
 class Parm:
+    _default_keys, _is_locked = (), False
+
     def __init__(self, owner, name, default):
         self._tuple, self._name, self._keys = owner, name, ()
         self._default = self._value = int(default) if isinstance(default, bool) else default
@@ -124,24 +132,46 @@ class Parm:
         return bool(counts & {self._name, self._name.rstrip("0123456789") + "#"})
 
     def menuItems(self):
+        if not self._menu:
+            raise OperationFailed("Parameter is not a menu.")
+        return self._menu
+
+    @property
+    def _menu(self):
         return tuple(self.parmTemplate()._spec.get("menu", ()))
+
+    def isLocked(self):
+        return self._is_locked
+
+    def lock(self, on):
+        undos._assign("Lock Parameter", self, "_is_locked", on)
+
+    def _assign(self, label, name, value):
+        if self._is_locked:
+            raise PermissionError(
+                "Failed to modify node or parameter because of a permission error."
+            )
+        undos._assign(label, self, name, value)
 
     def set(self, value, language=None, follow_parm_reference=True):
         if isinstance(value, Parm):
             key = Keyframe()
             key._expression, key._follows = f'ch("../{value._name}")', value
-            undos._assign("Parameter Change", self, "_keys", (key,))
+            self._assign("Parameter Change", "_keys", (key,))
             return
         is_text = isinstance(self._default, str)
-        if not is_text and value in self.menuItems():
-            value = self.menuItems().index(value)
+        if not is_text and value in self._menu:
+            value = self._menu.index(value)
         if not isinstance(value, str if is_text else int | float):
             given, own = ("numeric", "string") if is_text else ("non-numeric", "numeric")
             raise TypeError(f"Cannot set a {own} parm to a {given} value")
-        if self._keys:
+        if self._keys and hasattr(self._keys[0], "_expression"):
+            # The expression goes on driving it.
+            self._assign("Parameter Change", "_keys", self._keys)
+        elif self._keys:
             self.setKeyframe(Keyframe(value), _application.frame())
         else:
-            undos._assign("Parameter Change", self, "_value", type(self._default)(value))
+            self._assign("Parameter Change", "_value", type(self._default)(value))
 
     def eval(self):
         return self.evalAtFrame(_application.frame())
@@ -158,7 +188,7 @@ class Parm:
 
     def evalAsString(self):
         value = self.eval()
-        return self.menuItems()[value] if self.menuItems() and type(value) is int else str(value)
+        return self._menu[value] if self._menu and type(value) is int else str(value)
 
     def evalAsStringAtFrame(self, frame):
         return str(self.evalAtFrame(frame))
@@ -170,7 +200,7 @@ class Parm:
         """The double does not evaluate it."""
         key = Keyframe(self.eval())
         key._expression = expression
-        undos._assign("Parameter Change", self, "_keys", (key,))
+        self._assign("Parameter Change", "_keys", (key,))
 
     def expression(self):
         if len(self._keys) != 1:
@@ -182,8 +212,8 @@ class Parm:
             raise OperationFailed("Only string parms without keyframes have an unexpanded string.")
         return self._value
 
-    def isAtDefault(self):
-        return self._value == self._default and not self._keys
+    def isAtDefault(self, compare_temporary_defaults=True, compare_expressions=False):
+        return self._value == self._default and self._keys == self._default_keys
 
     def keyframes(self):
         return self._keys
@@ -194,7 +224,7 @@ class Parm:
         key._frame = key._frame if _frame is None else _frame
         others = [it for it in self._keys if it._frame != key._frame]
         keys = tuple(sorted([*others, key], key=Keyframe.frame))
-        undos._assign("Set Keyframe", self, "_keys", keys)
+        self._assign("Set Keyframe", "_keys", keys)
 
     def setKeyframes(self, keys):
         for key in keys:
@@ -202,4 +232,4 @@ class Parm:
 
     def deleteAllKeyframes(self):
         if self._keys:
-            undos._assign("Delete Channels", self, "_keys", ())
+            self._assign("Delete Channels", "_keys", ())

@@ -2,7 +2,8 @@
 
 Each is `"Category/name": {"inputs": most, "outputs": count, "holds": category, "locked": bool,
 "parms": {...}}`. A parameter is its default (a list for a tuple), or an object with `default` and any
-of `suffixes`, `menu`, `tags`, `button`, and for a name with `#`, the `count` parameter and `first`.
+of `suffixes`, `menu`, `tags`, `button`, `expressions` and `locked` (an item for each component), and
+for a name with `#`, the `count` parameter and `first`.
 """
 
 import json

@@ -27,8 +27,6 @@ pub(super) struct Overrides {
     /// The percentage of the usual size, if there is no `size`.
     pub scale: Option<u64>,
     pub samples: Option<u64>,
-    pub indirect_clamp: Option<f64>,
-    pub exposure: Option<f64>,
     /// Whether Houdini waits for the renderer. Otherwise it does so only if it has no interface.
     pub waits: Option<bool>,
 }
@@ -70,7 +68,6 @@ pub(super) fn render(host: &Host, setup: &Setup, order: &Order) -> Outcome<Image
     let mut values = overrides.to_json();
     (values["rop"], values["file"]) = (json!(setup.rop_path()), json!(slashed(file)));
     values["settings"] = json!(setup.settings().map(|it| &it.path));
-    values["camera"] = json!(setup.camera().map(|it| &it.path));
     values["waits"] = json!(waits);
     let sets = template::named("render_overrides", &values)?.ops;
 

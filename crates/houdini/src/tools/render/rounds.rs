@@ -17,8 +17,14 @@ use crate::{Host, Outcome};
 const MOST_LISTED: usize = 30;
 const FIREFLY_SAMPLES: u64 = 128;
 const FLICKER_SAMPLES: u64 = 96;
-const INDIRECT_CLAMP: f64 = 10.0;
-const EXPOSURE_STEP: f64 = -0.5;
+/// Cures that are only suggested: on some frames they would pop, and on all they are the artist's choice.
+const CHANGES_OF_LOOK: [(Check, &str); 2] = [
+    (
+        Check::Clipping,
+        "Lower the camera's exposure by half a stop, and render the whole range again",
+    ),
+    (Check::Fireflies, "Set the indirect colour limit to 10, and render the whole range again"),
+];
 
 struct Rounds<'a> {
     host: &'a Host,
@@ -96,6 +102,8 @@ impl Rounds<'_> {
                     let action = if mended != used[at] || checks.contains(&Check::Unreadable) {
                         due.push(at);
                         format!("it is rendered again with {}", mended.to_json())
+                    } else if checks.contains(&Check::Clipping) {
+                        "less exposure would change the look, so it is left as it is".to_owned()
                     } else {
                         "no setting here would mend that".to_owned()
                     };
@@ -159,6 +167,8 @@ impl Rounds<'_> {
         let size = |it: &&FrameReport| [it.width as u64, it.height as u64];
         let is_sized =
             job.overrides.size.is_none_or(|wanted| written.iter().all(|it| size(it) == wanted));
+        let is_found = |check| self.frames.values().any(|it| it.has(check));
+        let suggestions = CHANGES_OF_LOOK.iter().filter(|it| is_found(it.0)).map(|it| it.1);
         let longest = flawed.len().max(whole.issues.len()).max(self.decisions.len());
         json!({
             "success": ending.is_ok(),
@@ -185,12 +195,13 @@ impl Rounds<'_> {
                 "drafts": self.drafts,
             },
             "decisions": Vec::from_iter(self.decisions.iter().take(MOST_LISTED)),
+            "suggestions": Vec::from_iter(suggestions),
             "truncated": longest > MOST_LISTED,
         })
     }
 }
 
-/// The overrides that may cure these faults. None lowers the quality that the scene already has.
+/// The overrides that may cure these faults. None changes the look, or lowers the quality.
 fn mended(setup: &Setup, used: &Overrides, faults: &[Check]) -> Overrides {
     let mut next = used.clone();
     let least = [(Check::Fireflies, FIREFLY_SAMPLES), (Check::Flicker, FLICKER_SAMPLES)];
@@ -198,14 +209,6 @@ fn mended(setup: &Setup, used: &Overrides, faults: &[Check]) -> Overrides {
     if let (Some(least), Some(own)) = (least, own_samples(setup)) {
         let had = used.samples.unwrap_or(own);
         next.samples = Some(if had < least { least } else { had.saturating_mul(2) });
-    }
-    if let Some(settings) = setup.settings().filter(|_| faults.contains(&Check::Fireflies)) {
-        let name = if settings.values["clamps_linked"] == 1 { "clamp" } else { "indirect_clamp" };
-        next.indirect_clamp = settings.values[name].as_f64().map(|it| it.min(INDIRECT_CLAMP));
-    }
-    if let Some(camera) = setup.camera().filter(|_| faults.contains(&Check::Clipping)) {
-        next.exposure =
-            used.exposure.or(camera.values["exposure"].as_f64()).map(|it| it + EXPOSURE_STEP);
     }
     next
 }

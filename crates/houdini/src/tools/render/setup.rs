@@ -91,12 +91,6 @@ impl Setup {
         all.find(|it| named.is_none() || it.text("prim") == named)
     }
 
-    /// The LOP that makes the camera.
-    pub fn camera(&self) -> Option<&Part> {
-        let prim = self.rop_text("camera").or_else(|| self.settings()?.text("camera"))?;
-        self.chain.iter().find(|it| it.role == "camera" && it.text("prim") == Some(prim))
-    }
-
     /// The ROP's own first and last frame and step, unless it renders only the present one.
     pub fn own_range(&self) -> Option<[f64; 3]> {
         let rop = self.rop.as_ref().filter(|it| it.values["has_range"] != 0)?;

@@ -18,7 +18,7 @@ pub(super) fn create_node(host: &Host, arguments: &Value) -> Outcome {
         let is_no_such_type = failure.error_type == "NotFound" && host.validate(&plan).is_err();
         if is_no_such_type { in_a_new_object(host, arguments, failure) } else { Err(failure) }
     })?;
-    let mut result = picked(&made, &["path", "name", "type", "_integrity"]);
+    let mut result = picked(&made, &["path", "name", "type", "notes", "_integrity"]);
     let (path, container) = (text(&made["path"]), &made["nodes"]["container"]);
     if let Some(object) = container.as_str() {
         result["container"] = container.clone();
@@ -72,7 +72,7 @@ pub(super) fn build_graph(host: &Host, arguments: &Value) -> Outcome {
     let wires = items(&arguments["connections"]);
     plan.ops.extend(wiring(wires, &nodes, root)?);
     plan.ops.extend(displaying(listed, wires, network["child_count"] == 0));
-    Ok(picked(&host.mutate(plan)?, &["nodes", "_integrity"]))
+    Ok(picked(&host.mutate(plan)?, &["nodes", "notes", "_integrity"]))
 }
 
 fn reference(node: &Value) -> String {

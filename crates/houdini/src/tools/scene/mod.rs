@@ -2,18 +2,20 @@
 
 mod build;
 mod code;
+mod edit;
 mod explain;
 mod inspect;
 
 use serde_json::{Value, json};
 
 use super::Handler;
-use crate::{Host, Outcome};
 
 pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("houdini_create_node", build::create_node),
     ("houdini_build_graph", build::build_graph),
-    ("houdini_set_parm", set_parm),
+    ("houdini_set_parm", edit::set_parm),
+    ("houdini_edit_node", edit::node),
+    ("houdini_set_frame", edit::timeline),
     ("houdini_get_parm", inspect::parm),
     ("houdini_get_selection", inspect::selected),
     ("synapse_inspect_selection", inspect::selection),
@@ -27,12 +29,6 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
 ];
 
 const MOST_TEXT_BYTES: usize = 4000;
-
-fn set_parm(host: &Host, arguments: &Value) -> Outcome {
-    let parms = json!({text(&arguments["parm"]): arguments["value"]});
-    let op = json!({"op": "set", "node": arguments["node"], "parms": parms, "report": arguments["parm"]});
-    host.mutate([op]).map(clipped)
-}
 
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()

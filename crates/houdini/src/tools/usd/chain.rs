@@ -10,7 +10,7 @@ pub(crate) struct Tip {
     pub node: Option<String>,
     /// Its network.
     pub network: String,
-    /// The nodes from there down that did not cook before the edit, which is not to blame for them.
+    /// The nodes from there to the display node that did not cook even before the edit.
     pub broken: Value,
 }
 
@@ -67,7 +67,7 @@ impl Tip {
         }
     }
 
-    /// The primitive that fails unless the chain cooks from `node` down.
+    /// The primitive that fails unless the chain cooks from `node` to the display node.
     pub fn proof(&self, node: Option<&str>, expect: Value) -> Value {
         json!({"op": "composes", "node": node, "broken": self.broken, "expect": expect})
     }

@@ -9,8 +9,8 @@ from typing import Any
 
 import hou
 
-from cortexel.houdini.host.edits import restore
 from cortexel.houdini.host.run import Missing, Op, Run, components, missing_parm, parm_of, primitive
+from cortexel.houdini.host.values import restore
 
 
 @primitive

@@ -7,7 +7,8 @@ from typing import Any
 
 import hou
 
-from cortexel.houdini.host.reads import FLAGS, parm_fields
+from cortexel.houdini.host import guards, values
+from cortexel.houdini.host.reads import FLAGS, flags_of, parm_fields
 from cortexel.houdini.host.run import (
     Missing,
     Op,
@@ -16,6 +17,7 @@ from cortexel.houdini.host.run import (
     missing_parm,
     parm_of,
     primitive,
+    reached,
     type_among,
 )
 
@@ -35,6 +37,8 @@ def create(run: Run, op: Op) -> dict[str, Any]:
     made = parent.createNode(kind.name(), op.get("name"), exact_type_name=True)
     run.reversals.append(made.destroy)
     node = run.node(made.path())
+    run.new_paths.add(node.path())
+    guards.touch(run, node)
     if "id" in op:
         run.made[op["id"]] = node
     for key, text in op.get("user_data", {}).items():
@@ -48,7 +52,8 @@ def create(run: Run, op: Op) -> dict[str, Any]:
 def set_(run: Run, op: Op) -> dict[str, Any]:
     """Give `node` the values in `parms`. Code is refused unless `code` is true.
 
-    `report` names one of them, whose old and new values are then the result.
+    `report` names one of them, whose old and new values are then the result. The artist's keys or
+    expression are replaced only with `replace_animation`.
     """
     node = run.node(op["node"])
     parm = parm_of(node, op["report"]) if "report" in op else None
@@ -76,12 +81,17 @@ def key(run: Run, op: Op) -> dict[str, Any]:
     kinds = hou.parmTemplateType
     if parm.parmTemplate().type() not in (kinds.Float, kinds.Int, kinds.Toggle, kinds.Menu):
         raise TypeError(f"{parm.name()} holds no number, so it cannot be keyed at one")
+    values.refuse_locked(parm)
+    if values.expression_of(parm):
+        advice = "first give it a value, by houdini_set_parm with replace_animation"
+        raise PermissionError(f"{parm.path()} has {values.animation(parm)}; {advice}")
     keys, keyframe = parm.keyframes(), hou.Keyframe()
     earlier = None if keys else parm.eval()
     keyframe.setFrame(op.get("frame", hou.frame()))
     keyframe.setValue(op["value"])
     parm.setKeyframe(keyframe)
-    run.reversals.append(partial(restore, parm, earlier, keys))
+    run.reversals.append(partial(values.restore, parm, earlier, keys))
+    guards.touch(run, node, parm)
     keyed = {"frame": keyframe.frame(), "value": op["value"], "key_count": len(parm.keyframes())}
     return {"node": node.path(), "parm": op["parm"], **keyed}
 
@@ -95,43 +105,11 @@ def _set_parms(run: Run, node: hou.OpNode, op: Op) -> None:
             raise missing_parm(node, next(iter(waiting)))
         for name, parm in found.items():
             value, parms = waiting.pop(name), components(parm)
-            values = value if isinstance(value, list) else [value]
-            if len(values) != len(parms):
-                raise ValueError(f"{name} takes {len(parms)} value(s), not {len(values)}")
-            for single, part in zip(parms, values, strict=True):
-                _set(run, single, part, bool(op.get("code")))
-
-
-def _set(run: Run, parm: hou.Parm, value: Any, may_be_code: bool) -> None:
-    template = parm.parmTemplate()
-    if isinstance(value, dict) and "path_of" in value:
-        value = value.get("prefix", "") + run.node(value["path_of"]).path()
-    if template.type() == hou.parmTemplateType.Button:
-        raise TypeError(f"{parm.name()} is a button, and has no value")
-    if value and not may_be_code and "editorlang" in template.tags():
-        raise PermissionError(f"{parm.name()} holds code; use a tool that asks the artist")
-    is_text = template.type() == hou.parmTemplateType.String
-    if isinstance(value, str) and not is_text:
-        is_menu = template.type() in (hou.parmTemplateType.Menu, hou.parmTemplateType.Int)
-        tokens = parm.menuItems() if is_menu else ()
-        if not tokens:
-            raise TypeError(f"{parm.name()} takes a number, not text")
-        if value not in tokens:
-            raise Missing("choice", value, parm.path(), tokens)
-    keys = parm.keyframes()
-    earlier = None if keys else parm.unexpandedString() if is_text else parm.eval()
-    # Otherwise a channel reference would pass the value on to a node that was not named.
-    parm.set(value, follow_parm_reference=False)
-    run.reversals.append(partial(restore, parm, earlier, keys))
-
-
-def restore(parm: hou.Parm, value: Any, keys: Any) -> None:
-    """Give a parameter back its keyframes, or with none its value."""
-    parm.deleteAllKeyframes()
-    if keys:
-        parm.setKeyframes(keys)
-    else:
-        parm.set(value)
+            parts = value if isinstance(value, list) else [value]
+            if len(parts) != len(parms):
+                raise ValueError(f"{name} takes {len(parms)} value(s), not {len(parts)}")
+            for single, part in zip(parms, parts, strict=True):
+                values.assign(run, single, part, op)
 
 
 @primitive
@@ -147,8 +125,11 @@ def connect(run: Run, op: Op) -> dict[str, Any] | None:
         output = _port("output", output, source, source.outputNames())
     earlier = [it for it in target.inputConnections() if it.inputIndex() == index]
     before = (earlier[0].inputNode(), earlier[0].outputIndex()) if earlier else (None, 0)
-    if source == target:
-        raise ValueError(f"{target.path()} cannot feed itself")
+    if source and source in reached(target, lambda it: it.outputs()):
+        through = "" if source == target else f" through {source.path()}"
+        raise ValueError(f"{target.path()} cannot feed itself{through}")
+    if not source and not earlier:
+        raise LookupError(f"no wire goes into input {index} of {target.path()}; they count from 0")
     if source and source.parent() != target.parent():
         raise ValueError(f"{source.path()} and {target.path()} are not in the same network")
     try:
@@ -157,6 +138,7 @@ def connect(run: Run, op: Op) -> dict[str, Any] | None:
         ports = f"{target.path()} has no input {index}, or its source no output {output}"
         raise ValueError(f"{ports}; both count from 0") from None
     run.reversals.append(lambda: target.setInput(index, *before))
+    guards.touch(run, target)
     if op["target"].startswith("@"):
         target.moveToGoodPosition(move_inputs=False, move_outputs=False, move_unconnected=False)
     if not op.get("report"):
@@ -182,6 +164,36 @@ def delete(run: Run, op: Op) -> dict[str, Any]:
 
 
 @primitive
+def rename(run: Run, op: Op) -> dict[str, Any]:
+    """Give `node` its `name`, if there is one, and say how it now stands."""
+    node = run.node(op["node"])
+    if (name := op.get("name", node.name())) != node.name():
+        if (node.parent() or node).node(name):
+            raise ValueError(f"a node beside {node.path()} is already called {name}")
+        earlier = node.name()
+        node.setName(name)
+        run.reversals.append(partial(node.setName, earlier))
+        run.new_paths.add(node.path())
+        # Its name is in its paths, as $OS.
+        guards.touch(run, node)
+    inputs = [it.path() if it else None for it in node.inputs()]
+    return {"path": node.path(), "flags": flags_of(node), "inputs": inputs}
+
+
+@primitive
+def timeline(run: Run, op: Op) -> dict[str, Any]:
+    """Set the scene's `range`, and go to `frame`. Neither is an undo step."""
+    old = {"old_frame": hou.frame(), "old_frame_range": list(hou.playbar.frameRange())}
+    if "range" in op:
+        hou.playbar.setFrameRange(*op["range"])
+        if hou.isUIAvailable():
+            hou.playbar.setPlaybackRange(*op["range"])
+    if "frame" in op:
+        hou.setFrame(op["frame"])
+    return {**old, "frame": hou.frame(), "frame_range": list(hou.playbar.frameRange())}
+
+
+@primitive
 def flag(run: Run, op: Op) -> None:
     """Set any of `display`, `render` and `bypass` on `node`.
 
@@ -194,8 +206,12 @@ def flag(run: Run, op: Op) -> None:
     siblings = (node.parent() or node).children()
     for name, which in FLAGS.items():
         if name in op:
+            if not node.isFlagReadable(which):
+                raise TypeError(f"{node.path()} has no {name} flag")
             # Raising a node's display flag lowers its sibling's.
             raised = [it for it in siblings if it.isGenericFlagSet(which)]
             run.reversals.extend(partial(it.setGenericFlag, which, True) for it in raised)
             run.reversals.append(partial(node.setGenericFlag, which, node in raised))
             node.setGenericFlag(which, op[name])
+    if op.get("bypass") is False:
+        guards.touch(run, node)

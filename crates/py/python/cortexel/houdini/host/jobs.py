@@ -11,7 +11,8 @@ from typing import Any
 
 import hou
 
-from cortexel.houdini.host.run import PRIMITIVES, Op, Reported, Run, components, parm_of
+from cortexel.houdini.host import guards, watch
+from cortexel.houdini.host.run import PRIMITIVES, Op, Reported, Run
 
 __all__ = ["Run", "perform", "to_json"]
 
@@ -27,6 +28,7 @@ _MODAL = (
     "readInput",
     "readMultiInput",
 )
+_MOST_NOTES = 20
 
 
 class _NotKept(Exception):
@@ -35,13 +37,21 @@ class _NotKept(Exception):
 
 def perform(job: Op, held: Run | None, hold: Callable[[Run], None]) -> dict[str, Any]:
     """Run a job. `held` is the run of the batch that it is a step of, and `hold` serves a batch."""
-    run, results = Run(), list[Any]()
+    run, results = Run(bool(job.get("may_write"))), list[Any]()
     if held:
         run.reversals, held.is_kept = held.reversals, bool(job.get("keep"))
 
     def work() -> None:
+        if held:
+            watch.widen(held, list(job.get("watch", ())))
         for op in job.get("ops", ()):
+            # A node is judged once it has all its values, and before anything can cook it.
+            if op["op"] not in ("create", "set"):
+                guards.refuse_writers(run)
             results.append(PRIMITIVES[op["op"]](run, op))
+        guards.refuse_writers(run)
+        if held:
+            held.new_paths |= run.new_paths
         if job.get("holds"):
             hold(run)
             if not run.is_kept:
@@ -56,13 +66,17 @@ def perform(job: Op, held: Run | None, hold: Callable[[Run], None]) -> dict[str,
                 work()
         except (Exception, SystemExit) as error:  # noqa: BLE001
             reply["error"] = described(error)
+    if run.notes:
+        more = len(run.notes) - _MOST_NOTES
+        reply["notes"] = run.notes[:_MOST_NOTES] + [f"and {more} more"] * (more > 0)
     return reply
 
 
 def _mutate(job: Op, run: Run, work: Callable[[], None], reply: dict[str, Any]) -> None:
     label, has_history = job["label"], hou.undos.areEnabled()
     reply["thread"] = threading.current_thread() is threading.main_thread()
-    reply["before"] = _snapshot(job["watch"])
+    # That of a batch grows with each step.
+    reply["before"] = run.before if job.get("holds") else watch.snapshot(job["watch"])
     try:
         if label:
             with hou.undos.group(label):
@@ -82,7 +96,10 @@ def _mutate(job: Op, run: Run, work: Callable[[], None], reply: dict[str, Any]) 
             # What it acts on may have gone with the rollback.
             with suppress(hou.ObjectWasDeleted):
                 finish()
-        reply["after"] = _snapshot(job["watch"])
+        if job.get("holds"):
+            reply["after"] = {key: watch.measure(key) for key in run.before}
+        else:
+            reply["after"] = watch.snapshot(job["watch"])
     if label and has_history and _is_next_to_undo(label):
         reply["undo"] = True
     elif label and has_history and hou.isUIAvailable() and reply["before"] != reply["after"]:
@@ -102,28 +119,6 @@ def _roll_back(label: str, run: Run) -> bool:
         for reverse in filter(None, reversed(run.reversals)):
             reverse()
     return None not in run.reversals
-
-
-def _snapshot(watched: dict[str, list[str]]) -> dict[str, Any]:
-    """What a job may change of these nodes. Nothing is evaluated that would cook."""
-
-    def state(node: hou.OpNode, names: list[str]) -> list[Any]:
-        found = filter(None, (parm_of(node, name) for name in names))
-        return [
-            [child.name() for child in node.children()],
-            [source.path() if source else None for source in node.inputs()],
-            [
-                [it.rawValue(), [(key.frame(), key.asCode()) for key in it.keyframes()]]
-                for parm in found
-                for it in components(parm)
-            ],
-        ]
-
-    nodes = {path: hou.node(path) for path in watched}
-    return {
-        path: state(node, watched[path]) if isinstance(node, hou.OpNode) else None
-        for path, node in nodes.items()
-    }
 
 
 @contextmanager

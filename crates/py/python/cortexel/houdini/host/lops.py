@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import hou
 
 from cortexel.houdini.host import prims
 from cortexel.houdini.host.edits import connect, flag
-from cortexel.houdini.host.run import Op, Run, primitive
+from cortexel.houdini.host.run import Op, Run, primitive, reached
+
+_MOST_LISTED = 10
 
 
 class CompositionError(Exception):
@@ -21,7 +22,8 @@ def stage(run: Run, op: Op) -> dict[str, Any]:
     """Read the stage of `node`: a LOP, or a network (/stage), which stands for its display node.
 
     With `locate`, give only that `node` (null in an empty network), its `network`, and the nodes
-    from there down that are `broken`. With `modified`, give the `paths` of the prims that it changes.
+    on the way from there to the display node that are `broken`.
+    With `modified`, give the `paths` of the prims that it changes.
     Otherwise `prims.read` says what may be asked; a Houdini prim `pattern` may stand for its `paths`.
     """
     named = run.node(op.get("node", "/stage"))
@@ -32,7 +34,7 @@ def stage(run: Run, op: Op) -> dict[str, Any]:
     node, network = _lop(named), named.parent() if isinstance(named, hou.LopNode) else named
     found = {"node": node and node.path(), "network": network and network.path()}
     if op.get("locate"):
-        below = _from(node) if node else ()
+        below = _from(node)[0] if node else ()
         return {**found, "broken": [it.path() for it in below if it.stage() is None]}
     if node is None:
         raise LookupError(f"{named.path()} has no display node, so there is no stage yet")
@@ -58,12 +60,14 @@ def splice(run: Run, op: Op) -> None:
 
 @primitive
 def composes(run: Run, op: Op) -> dict[str, Any]:
-    """Raise unless `node` cooks, and all below it but the `broken`.
+    """Raise unless `node` cooks, and the way to the display node but for the `broken`.
 
+    Other branches may take minutes to cook, so they are only listed, as `unchecked_nodes`.
     Each of `expect` is a `path` or a `pattern`, with fields that `stage` must give for its prims.
     """
     node = run.node_of(op["node"], hou.LopNode, "LOP")
-    for below in _from(node):
+    shown, others = _from(node)
+    for below in shown:
         if below.path() not in op.get("broken", ()):
             _cooked(below)
     composed, confirmed = _cooked(node), 0
@@ -79,10 +83,12 @@ def composes(run: Run, op: Op) -> dict[str, Any]:
                 raise CompositionError(fault)
             confirmed += 1
     counts = {"confirmed_prims": confirmed, "unchecked_prims": unchecked}
+    listed = [it.path() for it in others[:_MOST_LISTED]]
     return {
         "composes": True,
         "node": node.path(),
         **{name: it for name, it in counts.items() if it},
+        **({"unchecked_nodes": listed, "unchecked_node_count": len(others)} if others else {}),
     }
 
 
@@ -92,19 +98,24 @@ def _lop(named: hou.OpNode) -> hou.LopNode | None:
     holds = named.childTypeCategory()
     if holds is None or holds.name() != "Lop":
         raise TypeError(f"{named.path()} is neither a LOP nor a network of them, such as /stage")
-    lops = (it for it in named.children() if isinstance(it, hou.LopNode))
+    return _displayed(named)
+
+
+def _displayed(network: hou.Node) -> hou.LopNode | None:
+    lops = (it for it in network.children() if isinstance(it, hou.LopNode))
     return next((it for it in lops if it.isGenericFlagSet(hou.nodeFlag.Display)), None)
 
 
-def _from(node: hou.LopNode) -> Iterator[hou.LopNode]:
-    """A node and the LOPs below it. A ROP among them is no LOP, so none is run."""
-    waiting, seen = [node], {node.path()}
-    for reached in waiting:
-        yield reached
-        for below in reached.outputs():
-            if isinstance(below, hou.LopNode) and below.path() not in seen:
-                seen.add(below.path())
-                waiting.append(below)
+def _from(node: hou.LopNode) -> tuple[list[hou.LopNode], list[hou.LopNode]]:
+    """A node with the LOPs below it that the display node needs, and the others below it.
+
+    A ROP among them is no LOP, so none is run.
+    """
+    shown = _displayed(node.parent() or node)
+    needed = {node.path(), *(it.path() for it in reached(shown or node, lambda it: it.inputs()))}
+    below = [it for it in reached(node, lambda it: it.outputs()) if isinstance(it, hou.LopNode)]
+    others = [it for it in below if it.path() not in needed]
+    return [it for it in below if it.path() in needed], others
 
 
 def _cooked(node: hou.LopNode) -> Any:

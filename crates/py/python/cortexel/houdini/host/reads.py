@@ -8,6 +8,7 @@ from typing import Any
 
 import hou
 
+from cortexel.houdini.host import guards
 from cortexel.houdini.host.run import (
     Op,
     Reported,
@@ -48,11 +49,19 @@ def scene(run: Run, op: Op) -> dict[str, Any]:
 
 @primitive
 def look_up(run: Run, op: Op) -> None:
-    """Raise unless `node` exists, has one of `any_parm`, and can hold `types`, one in another."""
+    """Raise unless `node` exists, has one of `any_parm`, and can hold `types`, one in another.
+
+    `values` are those that are to be set, which must not be code.
+    """
     node = run.node(op["node"])
     names = op.get("any_parm", [])
     if names and not any(parm_of(node, name) for name in names):
         raise missing_parm(node, names[0])
+    for name, value in (op.get("values") or {}).items():
+        parts = value if isinstance(value, list) else [value]
+        found = parm_of(node, name)
+        for parm, part in zip(components(found) if found else (), parts, strict=False):
+            guards.refuse_bad_text(parm, part)
     category: hou.NodeTypeCategory | None = node.childTypeCategory()
     for names in op.get("types", ()):
         category = type_among(category, names).childTypeCategory()
@@ -138,9 +147,15 @@ def cook(node: hou.OpNode) -> str | None:
     return None
 
 
+def flags_of(node: hou.OpNode) -> dict[str, bool]:
+    """Those that it has."""
+    return {
+        name: node.isGenericFlagSet(it) for name, it in FLAGS.items() if node.isFlagReadable(it)
+    }
+
+
 def _described(node: hou.OpNode, op: Op) -> dict[str, Any]:
     holds = node.childTypeCategory()
-    readable = {name: it for name, it in FLAGS.items() if node.isFlagReadable(it)}
     fields: dict[str, Any] = {
         "path": node.path(),
         "name": node.name(),
@@ -151,7 +166,7 @@ def _described(node: hou.OpNode, op: Op) -> dict[str, Any]:
         "is_locked": node.isLockedHDA(),
         "inputs": [it.path() if it else None for it in node.inputs()],
         "outputs": [it.path() for it in node.outputs()],
-        "flags": {name: node.isGenericFlagSet(it) for name, it in readable.items()},
+        "flags": flags_of(node),
         "errors": list(node.errors()),
         "warnings": list(node.warnings()),
         "comment": node.comment(),
@@ -203,6 +218,8 @@ def _part_fields(parm: hou.Parm) -> dict[str, Any]:
             fields["expression"] = parm.expression()
     elif kind == hou.parmTemplateType.String:
         fields["raw"] = parm.unexpandedString()
+        if guards.private_variable(fields["raw"]):
+            fields["value"] = fields["raw"]
     return fields
 
 
@@ -211,4 +228,5 @@ def expand(run: Run, op: Op) -> list[str]:
     """`text` with its variables expanded, at each of `frames` or else at the present one."""
     if "`" in op["text"]:
         raise PermissionError("Houdini would run the text between backticks; leave them out")
+    guards.refuse_private_variables(op["text"])
     return [hou.text.expandStringAtFrame(op["text"], it) for it in op.get("frames", [hou.frame()])]

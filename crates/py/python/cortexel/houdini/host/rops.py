@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
 import hou
 
 from cortexel.houdini.host import lops
-from cortexel.houdini.host.edits import restore
-from cortexel.houdini.host.run import Missing, Op, Run, components, missing_parm, parm_of, primitive
+from cortexel.houdini.host.run import (
+    Missing,
+    Op,
+    Run,
+    components,
+    missing_parm,
+    parm_of,
+    primitive,
+    reached,
+)
+from cortexel.houdini.host.values import refuse_locked, restore
 
 
 @primitive
@@ -56,7 +64,7 @@ def survey(run: Run, op: Op) -> dict[str, Any]:
         rops = [it for it in rops if source(it) == lop]
     rop = rops[0] if len(rops) == 1 else None
     lop = source(rop) if rop else lop
-    above = list(_upstream(lop)) if lop else []
+    above = list(reached(lop, lambda it: it.inputs())) if lop else []
     shown = _shown(run, (lop.parent() or lop).path()) if rop and lop else None
     used = (it for it in above if not it.isGenericFlagSet(hou.nodeFlag.Bypass))
     return {
@@ -78,16 +86,6 @@ def _shown(run: Run, path: str) -> hou.LopNode | None:
 def _value(node: hou.OpNode, name: str) -> Any:
     parm = parm_of(node, name)
     return parm.eval() if parm else None
-
-
-def _upstream(node: hou.OpNode) -> Iterator[hou.OpNode]:
-    waiting, seen = [node], {node.path()}
-    for reached in waiting:
-        yield reached
-        for above in reached.inputs():
-            if isinstance(above, hou.OpNode) and above.path() not in seen:
-                seen.add(above.path())
-                waiting.append(above)
 
 
 @primitive
@@ -113,6 +111,7 @@ def _override(parm: hou.Parm, value: Any, afterwards: ExitStack) -> None:
     keys = parm.keyframes()
     earlier = None if keys else parm.unexpandedString() if isinstance(value, str) else parm.eval()
     if earlier != value:
+        refuse_locked(parm)
         afterwards.callback(restore, parm, earlier, keys)
         restore(parm, value, ())
 

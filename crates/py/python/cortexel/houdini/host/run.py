@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import hou
@@ -36,9 +36,17 @@ class Missing(Reported):
 class Run:
     """What the primitives of one job share."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_write: bool = False) -> None:
         self.made: dict[str, hou.Node] = {}
+        # The paths of the nodes that it made or renamed.
+        self.new_paths: set[str] = set()
         self.is_kept = False
+        # Whether the artist was asked. If not, the modes to check, each with its harmless values.
+        self.may_write, self.file_modes = may_write, list[tuple[hou.Parm, list[int]]]()
+        # What it changed that the caller did not name.
+        self.notes: list[str] = []
+        # For a batch, the state of what its steps named, from before they did.
+        self.before: dict[str, Any] = {}
         # How to take each edit back, for a Houdini with no undo history. None is one that cannot be.
         self.reversals: list[Callable[[], object] | None] = []
         # How to put back what undo does not reach, such as files, once the scene is rolled back.
@@ -46,14 +54,18 @@ class Run:
         # What to do after a mutation, however it went.
         self.at_the_end: list[Callable[[], object]] = []
 
+    def is_new(self, path: str) -> bool:
+        """Whether a node, or one that it is inside, is among `new_paths`."""
+        return bool(path) and (path in self.new_paths or self.is_new(path.rpartition("/")[0]))
+
     def node(self, path: str) -> hou.OpNode:
         """The node at a path, or the one that "@id" or "@id/child" names."""
         return self.node_of(path, hou.OpNode, "node")
 
     def node_of(self, path: str, kind: type[_Node], what: str) -> _Node:
         """Like `node`, for one that must be of a class such as `hou.LopNode`."""
-        if path.startswith("@"):
-            name, slash, inner = path[1:].partition("/")
+        name, slash, inner = path[1:].partition("/")
+        if path.startswith("@") and name in self.made:
             path = self.made[name].path() + slash + inner
         found = hou.node(path) if path.startswith("/") else None
         if found is None:
@@ -72,6 +84,18 @@ def _near(path: str) -> list[str]:
         above = above.node(name)
     children = above.children() if above else ()
     return [it.path() for child in children for it in (child, *child.children()[:200])]
+
+
+def reached(node: hou.Node, step: Callable[[hou.Node], Iterable[Any]]) -> Iterator[hou.OpNode]:
+    """A node and all that `step` leads to from it, such as its inputs and theirs, nearest first."""
+    waiting, seen = [node], {node.path()}
+    for at in waiting:
+        if isinstance(at, hou.OpNode):
+            yield at
+        for following in step(at):
+            if isinstance(following, hou.OpNode) and following.path() not in seen:
+                seen.add(following.path())
+                waiting.append(following)
 
 
 def parm_of(node: hou.OpNode, name: str) -> hou.Parm | hou.ParmTuple | None:

@@ -177,10 +177,7 @@ def top_act(run: Run, op: Op) -> bool:
 
 @primitive
 def channels(run: Run, op: Op) -> list[dict[str, Any]]:
-    """The path and raw value of each component of `parm`, or with `#` of each instance.
-
-    `clear` takes the default expressions from a node that the same plan made.
-    """
+    """The path and raw value of each component of `parm`, or with `#` of each instance."""
     node, name = run.node(op["node"]), op["parm"]
     if "#" in name:
         parms: list[hou.Parm] = []
@@ -190,6 +187,4 @@ def channels(run: Run, op: Op) -> list[dict[str, Any]]:
         parms = components(found)
     else:
         raise missing_parm(node, name)
-    for parm in parms if op.get("clear") else ():
-        parm.deleteAllKeyframes()
     return [{"path": it.path(), "value": it.rawValue()} for it in parms]
