@@ -145,6 +145,7 @@ impl Runtime {
 
     fn stop(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_owner) {
+            self.shared.desk.verifying.stop();
             self.close_turns();
             self.close_calls();
             self.shared.waker.stop();
@@ -186,6 +187,7 @@ impl Runtime {
         let result = self.shared.write(write)?;
         self.shared.consolidate();
         self.shared.waker.watch(&self.shared);
+        self.shared.desk.verifying.nudge();
         Ok(result)
     }
 

@@ -70,7 +70,7 @@ enum Returned<T> {
     Raised { error_type: String, message: String, traceback: String },
 }
 
-fn invoke<
+pub fn invoke<
     T: DeserializeOwned,
     A: for<'py> IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
 >(
@@ -118,7 +118,7 @@ impl ToolContext {
 
 /// A handle to a call.
 #[pyclass(frozen)]
-pub struct Call(acting::Call, u32);
+pub struct Call(pub acting::Call, u32);
 
 #[pymethods]
 impl Call {

@@ -103,6 +103,14 @@ impl Call {
         &self.0.name
     }
 
+    pub(crate) fn arguments(&self) -> &Value {
+        &self.0.arguments
+    }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.0.assessment.tool.as_ref().is_some_and(|it| it.is_built_in)
+    }
+
     /// Whether it may change anything.
     pub fn mutates(&self) -> bool {
         self.0.assessment.risk.mutates()

@@ -26,6 +26,11 @@ pub(super) fn as_a_tool<T>(call: Option<Arc<Pending>>, run: impl FnOnce() -> T) 
     run()
 }
 
+/// Runs code that serves no call, and may not act as the person either.
+pub(crate) fn as_a_guest<T>(run: impl FnOnce() -> T) -> T {
+    as_a_tool(None, run)
+}
+
 /// The call of `runtime` that this thread serves.
 pub(super) fn present_call(runtime: &Runtime) -> Option<Arc<Pending>> {
     WITHIN.with_borrow(|it| it.clone().flatten()).filter(|it| it.runtime == runtime.downgrade())

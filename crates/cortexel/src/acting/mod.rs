@@ -38,6 +38,7 @@ mod workers;
 
 pub use cortexel_agent::{Consent, Ending, Gate, Origin, Progress, Verdict};
 
+pub(crate) use self::consent::random;
 pub use self::{
     approval::{Approval, person_name},
     assess::MOST_ARGUMENT_BYTES,
@@ -49,4 +50,7 @@ pub use self::{
     requester::{Allowlist, Requester},
     tool::{Step, Tool},
 };
-pub(crate) use self::{context::require_the_person, desk::Desk};
+pub(crate) use self::{
+    context::{as_a_guest, require_the_person},
+    desk::Desk,
+};

@@ -41,6 +41,11 @@ pub(super) fn work(desk: &Desk, call: &Arc<Pending>) {
         let why = "its consent expired or was revoked while it waited, so it did not run";
         return runtime.end_call(call, Ending::Cancelled, ToolFailure::new("ConsentLapsed", why));
     }
+    // The person may have forbidden it while it waited.
+    if let Some(why) = runtime.forbidden(&call.assessment) {
+        let failure = ToolFailure::new(Refusal::NotAllowed.error_type(), why);
+        return runtime.end_call(call, Ending::Cancelled, failure);
+    }
     if desk.is_closed.load(SeqCst)
         || call.is_called_off()
         || is_withdrawn.as_ref().is_some_and(|it| it())

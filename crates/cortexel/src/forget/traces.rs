@@ -6,6 +6,9 @@ use cortexel_cognition::{Observation, Prompt};
 use cortexel_core::{AgentInfo, Id, InSession, SessionInfo, ToolError, ToolTarget};
 use cortexel_memory::{Deposited, Record};
 use cortexel_perception::{CookNotes, HipPath};
+use cortexel_reflect::composition::Opinion;
+use cortexel_reflect::inquiry::BoundaryWords;
+use cortexel_reflect::verification::{Claim, ClaimText, Finding, MotionArguments, SafeguardText};
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -80,10 +83,17 @@ impl<'a> Search<'a> {
             those(world, |_, it: &TurnReply| quotes(&it.excerpt) || quotes(&it.error)),
             those(world, |turn, it: &Prompt| quotes(&it.text) || gave_a_memory(turn).is_some()),
             those(world, |_, it: &ToolTarget| quotes(&it.target) || it.changes.iter().any(quotes)),
+            those(world, |_, it: &Claim| names_one(&[it.memory]) || names_one(&it.earlier)),
+            those(world, |_, it: &ClaimText| quotes(&it.intent) || quotes(&it.domain)),
+            those(world, |_, it: &Finding| quotes(&it.reason) || quotes(&it.what_would_help)),
+            those(world, |_, it: &MotionArguments| quotes(&it.arguments)),
+            those(world, |_, it: &SafeguardText| quotes(&it.reason)),
             those(world, |_, it: &ToolError| quotes(&it.excerpt)),
             those(world, |_, it: &AgentInfo| quotes(&it.name)),
             those(world, |_, it: &CookNotes| quotes(&it.node) || it.logs.iter().any(quotes)),
+            those(world, |_, it: &Opinion| it.says(quotes)),
             those(world, |_, it: &HipPath| quotes(&it.path)),
+            those(world, |_, it: &BoundaryWords| quotes(&it.text)),
         ]
         .concat()
     }

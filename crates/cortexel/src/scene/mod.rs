@@ -1,10 +1,13 @@
 //! Scenes: scripted and generated inputs in a small RON file.
 
+mod composition;
 mod format;
 mod generate;
+mod inquiry;
 mod invent;
 mod script;
 mod source;
+mod verification;
 
 use std::path::Path;
 

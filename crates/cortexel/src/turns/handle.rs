@@ -99,6 +99,8 @@ pub struct TurnResult {
     pub expert: Expert,
     /// The memories that the model used, and that got attention.
     pub memories_used: Vec<Id>,
+    /// The verified claim whose reflex served the turn, with no model asked.
+    pub reflex: Option<Id>,
     /// What went wrong, unless the turn is complete or was cancelled.
     pub error: Option<String>,
 }
@@ -108,6 +110,7 @@ impl TurnResult {
     pub(super) fn unbegun() -> Self {
         Self {
             status: TurnStatus::Cancelled,
+            reflex: None,
             text: String::new(),
             iterations: 0,
             messages: Vec::new(),
@@ -205,7 +208,17 @@ impl Turn {
         self.stop(true)
     }
 
+    /// Like [`cancel`](Self::cancel), but it never waits for the store, since it leaves the turn's
+    /// calls to [`call_off_calls`](crate::Runtime::call_off_calls), which must follow.
+    pub fn call_off(&self) -> bool {
+        self.stop_with(true, |_| {})
+    }
+
     pub(super) fn stop(&self, is_interrupted: bool) -> bool {
+        self.stop_with(is_interrupted, |call| _ = call.cancel())
+    }
+
+    fn stop_with(&self, is_interrupted: bool, stop_call: impl Fn(&Call)) -> bool {
         let mut state = self.0.state.lock();
         if std::mem::replace(&mut state.is_decided, true) {
             return false;
@@ -215,7 +228,7 @@ impl Turn {
         let (has_begun, calls) = (state.has_begun, std::mem::take(&mut state.calls));
         drop(state);
         self.0.changed.notify_all();
-        calls.iter().for_each(|call| _ = call.cancel());
+        calls.iter().for_each(stop_call);
         if !has_begun {
             self.settle(TurnResult::unbegun());
         }

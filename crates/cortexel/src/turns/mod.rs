@@ -19,6 +19,7 @@ mod briefing;
 mod conversation;
 mod handle;
 mod record;
+mod reflex;
 mod run;
 mod submit;
 mod tools;

@@ -20,14 +20,15 @@ use cortexel_memory::{Memory, SignalAttention};
 use super::{
     TurnEvent, TurnResult, attention,
     briefing::{self, element},
-    conversation::{Conversations, Said},
+    conversation::{Conversations, Notice, Said},
     record::model_call_id,
+    reflex::Known,
     submit::Job,
     window,
 };
 use crate::{
     Error, Result, Runtime,
-    acting::{Requester, Tool, ToolFailure},
+    acting::{Call, Requester, Tool, ToolFailure},
     delegates::{Chosen, Prices},
     inspection::WeakRuntime,
     operations::{Caller, for_a_prompt},
@@ -64,17 +65,29 @@ pub(super) struct Run<'a> {
     pub said: Said,
     /// The memories that may earn attention.
     pub shown: Vec<Memory>,
-    notices: Vec<String>,
+    /// The calls to the host's tools that succeeded.
+    pub served: Vec<Call>,
+    notices: Vec<Notice>,
     pub result_tokens: usize,
     pub result: TurnResult,
 }
 
 pub(super) fn run(runtime: &WeakRuntime, conversations: &Conversations, job: &Job) -> TurnResult {
     let said = Said { turn: job.turn.id(), messages: Vec::new(), memories: Vec::new() };
-    let (secrets, shown, notices, result_tokens) = Default::default();
+    let (secrets, shown, served, notices, result_tokens) = Default::default();
     let result = TurnResult::unbegun();
-    let mut run =
-        Run { runtime, conversations, job, secrets, said, shown, notices, result_tokens, result };
+    let mut run = Run {
+        runtime,
+        conversations,
+        job,
+        secrets,
+        said,
+        shown,
+        served,
+        notices,
+        result_tokens,
+        result,
+    };
     // Whoever waits for this turn, or for the next in its session, must not wait for ever.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| run.converse()))
         .unwrap_or_else(|_| Err(Stop(TurnStatus::Failed, "the turn panicked".into())));
@@ -90,8 +103,12 @@ impl Run<'_> {
         &self.job.options.requester.session
     }
 
+    pub fn caller(&self) -> Caller {
+        Caller { project: self.job.options.requester.project.clone() }
+    }
+
     /// Hears the person, picks the model, records the start and writes the first message.
-    fn open(&mut self) -> Result<(Chosen, TurnSettings), Stop> {
+    fn open(&mut self) -> Result<(Result<Chosen>, TurnSettings, Option<Known>)> {
         let (runtime, Job { turn, prompt, options }) = (self.runtime()?, self.job);
         let requester = &options.requester;
         // The prompt is stored before its routing is known, and may quote a key.
@@ -113,9 +130,11 @@ impl Run<'_> {
         self.result.expert = routing.expert;
 
         let settings = runtime.read(|world| world.resource::<TurnSettings>().clone())?;
-        let caller = Caller { project: requester.project.clone() };
-        self.shown = runtime.memories_for(prompt, &caller, settings.memory_tokens as usize)?;
+        self.shown =
+            runtime.memories_for(prompt, &self.caller(), settings.memory_tokens as usize)?;
         self.said.memories = self.shown.iter().map(|it| it.id).collect();
+        let known = runtime.read(|world| Known::find(world, self, runtime.now()))?;
+        let verification = self.verification(known.as_ref())?;
         let owner = runtime.owner()?;
         runtime.write(|writer| {
             let (agent, session) = Runtime::open_for(writer, requester)?;
@@ -139,20 +158,34 @@ impl Run<'_> {
         })?;
 
         let mut briefing = element("context", &options.context) + &for_a_prompt(&self.shown);
+        briefing += &element("facts", &runtime.facts_for(prompt, &self.caller())?.join("\n"));
+        briefing += &verification;
         if options.is_the_persons() {
             briefing += &briefing::guidance(routing.expert, advice);
+            // Handing a question over marks it as asked, so a model must be about to read it.
+            if chosen.is_ok() && known.is_none() {
+                let question = runtime.ask_inquiry(Some(&self.caller()))?;
+                briefing.extend(question.map(|it| it.for_a_prompt()));
+            }
         }
         let texts = [&briefing, prompt].into_iter().filter(|it| !it.is_empty());
         let blocks = texts.map(|it| Block::Text(self.secrets.hidden(it))).collect();
         self.said.messages.push(Message { role: Role::User, blocks });
-        Ok((chosen.map_err(|it| Stop(TurnStatus::ApiError, Stop::from(it).1))?, settings))
+        Ok((chosen, settings, known))
     }
 
     fn converse(&mut self) -> Result<(), Stop> {
-        let (chosen, settings) = self.open()?;
+        let (chosen, settings, known) = self.open()?;
+        self.result_tokens = settings.tool_result_tokens as usize;
+        if let Some(known) = known {
+            self.wait_while_suspended()?;
+            if self.react(known)? {
+                return Ok(());
+            }
+        }
+        let chosen = chosen.map_err(|it| Stop(TurnStatus::ApiError, Stop::from(it).1))?;
         let client = Client::new(chosen.endpoint.clone())?;
-        self.result_tokens =
-            (settings.tool_result_tokens as usize).min(chosen.context_tokens as usize / 8);
+        self.result_tokens = self.result_tokens.min(chosen.context_tokens as usize / 8);
         loop {
             self.check_limits(&settings)?;
             self.wait_while_suspended()?;
@@ -202,8 +235,9 @@ impl Run<'_> {
         let session = &options.requester.session;
         // A paused reply must go back as it is.
         if let Some(last) = self.said.messages.last_mut().filter(|it| it.role == Role::User) {
-            let notices = self.conversations.take_notices(session);
-            let text = String::from_iter(notices.iter().map(|it| element("notice", it)));
+            let mut notices = self.conversations.take_notices(session);
+            runtime.read(|world| notices.retain(|it| (it.stands)(world)))?;
+            let text = String::from_iter(notices.iter().map(|it| element("notice", &it.text)));
             if !text.is_empty() {
                 let at = last.blocks.partition_point(|it| matches!(it, Block::ToolResult(_)));
                 last.blocks.insert(at, Block::Text(self.secrets.hidden(&text)));

@@ -52,7 +52,7 @@ impl Run<'_> {
         risk.map_or(true, |it| it.mutates() || it.is_batch)
     }
 
-    fn start(&mut self, request: &ToolUse, withheld: Option<&str>) -> Started {
+    pub fn start(&mut self, request: &ToolUse, withheld: Option<&str>) -> Started {
         let (turn, ToolUse { id, name, input }) = (&self.job.turn, request);
         let arguments = match input {
             ToolInput::Complete(object) => Value::Object(object.clone()),
@@ -86,7 +86,7 @@ impl Run<'_> {
         }
     }
 
-    fn finish(&mut self, (request, started): (&ToolUse, Started)) -> ToolResult {
+    pub fn finish(&mut self, (request, started): (&ToolUse, Started)) -> ToolResult {
         let outcome = started.and_then(|call| {
             let outcome = call.result();
             if let Err(error) = self.learn_from(&call, &outcome) {
@@ -111,6 +111,7 @@ impl Run<'_> {
         let runtime = self.runtime()?;
         match outcome {
             Ok(value) => {
+                self.note_success(call, value)?;
                 let ids =
                     leaves(value).into_iter().filter_map(|it| it.as_str()?.parse::<Id>().ok());
                 for id in ids {

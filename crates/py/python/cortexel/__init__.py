@@ -25,6 +25,7 @@ from cortexel.results import Outlook, SleepReport, State
 from cortexel.runtime import Runtime
 from cortexel.serving import McpServer
 from cortexel.turns import Turn, TurnResult
+from cortexel.verification import Question
 from cortexel.what_if import Row, Sweep, diff, sweep
 
 __version__ = VERSION
@@ -43,6 +44,7 @@ __all__ = [
     "NotDoneError",
     "Outlook",
     "ProtectedQuotaExceededError",
+    "Question",
     "Row",
     "Runtime",
     "SleepReport",

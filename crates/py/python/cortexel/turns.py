@@ -35,6 +35,7 @@ class TurnResult:
     expert: str
     memories_used: list[str]
     error: str | None
+    reflex: str | None = None
 
 
 class Turn:

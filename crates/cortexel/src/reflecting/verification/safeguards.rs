@@ -1,0 +1,76 @@
+//! The person's explicit safety and consent decisions.
+
+use bevy_ecs::world::World;
+use cortexel_core::{Envelope, Id};
+use cortexel_reflect::verification::{
+    AddSafeguard, LiftSafeguard, Safeguard, SafeguardEffect, SafeguardKind, SafeguardText,
+    SafeguardView, safeguards,
+};
+use serde::Deserialize;
+
+use super::required;
+use crate::{
+    Error, Result, Runtime,
+    acting::{Tool, require_the_person},
+    operations::{self, Effect},
+};
+
+/// A decision of the person's. No operation takes one, so no model can make one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewSafeguard {
+    /// What it concerns.
+    pub kind: SafeguardKind,
+    /// What it does.
+    pub effect: SafeguardEffect,
+    /// The tool that it is about. To forbid, it is needed.
+    pub tool: Option<String>,
+    /// The person's words.
+    pub reason: String,
+}
+
+/// Why the person has forbidden `tool`, if they have.
+pub(crate) fn objection(world: &World, tool: &Tool) -> Option<String> {
+    let names_it = |name: &String| *name == tool.name || tool.aliases.contains(name);
+    let forbids = |SafeguardView { safeguard: it, .. }: &SafeguardView| {
+        it.effect == SafeguardEffect::Forbid && it.tool.as_ref().is_some_and(names_it)
+    };
+    // Their words stay out of it, since a call's error is stored and outlives the safeguard.
+    let id = safeguards(world).into_iter().find(forbids)?.id;
+    Some(format!("the person has forbidden {} (safeguard {id})", tool.name))
+}
+
+impl Runtime {
+    /// Makes a decision hold at once, in every program on the store. A tool cannot do this.
+    pub fn add_safeguard(&self, new: NewSafeguard) -> Result<Id> {
+        require_the_person("add a safeguard")?;
+        let NewSafeguard { kind, effect, tool, reason } = new;
+        let words = SafeguardText { reason: required("reason", &reason)? };
+        let tool = tool.map(|it| required("tool", it.trim())).transpose()?;
+        let is_a_read = |it: &str| operations::named(it).is_ok_and(|it| it.effect == Effect::Reads);
+        if effect == SafeguardEffect::Forbid && tool.as_deref().is_some_and(is_a_read) {
+            return Err(Error::Invalid("tool: the built-in reads cannot be forbidden".into()));
+        }
+        self.write(|writer| {
+            let first = Id::named("safeguard", writer.now.unix().to_le_bytes());
+            let id = (0..).map(|it| first.child(it)).find(|it| it.entity(writer.world()).is_none());
+            let (id, safeguard) =
+                (id.unwrap_or(first), Safeguard { made: writer.now, kind, effect, tool });
+            writer.apply(vec![
+                Envelope::new(writer.now, AddSafeguard { id, safeguard }).with(words),
+            ])?;
+            Ok(id)
+        })
+    }
+
+    /// Ends a decision. A tool cannot do this.
+    pub fn lift_safeguard(&self, id: Id) -> Result<()> {
+        require_the_person("lift a safeguard")?;
+        self.write(|writer| writer.apply_now(LiftSafeguard { id }))
+    }
+
+    /// Every decision that holds, oldest first.
+    pub fn safeguards(&self) -> Result<Vec<SafeguardView>> {
+        self.read(safeguards)
+    }
+}
