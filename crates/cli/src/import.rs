@@ -100,6 +100,7 @@ fn account(report: &ImportReport) -> String {
     ));
     let papers = [
         (report.ledger_entries, "ledger entry"),
+        (report.facts, "fact"),
         (report.provenance_records, "provenance record"),
         (report.recommendations, "recommendation"),
     ];

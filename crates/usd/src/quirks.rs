@@ -5,7 +5,7 @@
 
 use std::{
     cell::RefCell,
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     fmt::Write,
     fs,
     io::{self, Cursor},
@@ -61,8 +61,16 @@ struct Opened {
     floats: FloatArrays,
     paths: Vec<PathBuf>,
     shared: HashMap<String, Arc<Path>>,
-    /// The binary files, each with its attributes whose default is packed into 32 bits.
-    crates: HashMap<PathBuf, HashSet<sdf::Path>>,
+    /// The binary files, each with its attributes whose default would be misread.
+    crates: HashMap<PathBuf, HashMap<sdf::Path, Misread>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Misread {
+    /// An `int64` packed into 32 bits.
+    Packed,
+    /// An empty array has no offset, so its length would be taken from the file's first bytes.
+    EmptyArray,
 }
 
 impl Files {
@@ -77,9 +85,8 @@ impl Files {
         opened.paths.push(path.to_owned());
         let bytes = fs::read(path).map_err(|error| UsdError::new(path, error))?;
         if bytes.starts_with(CRATE_MAGIC) {
-            let packed = survey_crate(&bytes);
-            let packed = packed.ok_or_else(|| UsdError::new(path, DAMAGED_CRATE))?;
-            opened.crates.insert(path.to_owned(), packed);
+            let misread = survey_crate(&bytes).ok_or_else(|| UsdError::new(path, DAMAGED_CRATE))?;
+            opened.crates.insert(path.to_owned(), misread);
             return Ok(bytes);
         }
         let text = str::from_utf8(&bytes).map(|text| text.trim_start_matches('\u{feff}'));
@@ -216,7 +223,16 @@ impl Files {
     }
 
     fn is_packed(&self, file: &Path, spec: &sdf::Path) -> bool {
-        self.0.borrow().crates.get(file).is_some_and(|packed| packed.contains(spec))
+        self.misread(file, spec) == Some(Misread::Packed)
+    }
+
+    /// Whether the default of an attribute is an empty array, which `openusd` must not be asked for.
+    pub fn is_empty_array(&self, file: &Path, spec: &sdf::Path) -> bool {
+        self.misread(file, spec) == Some(Misread::EmptyArray)
+    }
+
+    fn misread(&self, file: &Path, spec: &sdf::Path) -> Option<Misread> {
+        self.0.borrow().crates.get(file)?.get(spec).copied()
     }
 }
 
@@ -258,11 +274,11 @@ pub(crate) fn dangling_arc(
     None
 }
 
-/// Finds the attributes of a binary layer whose default is a packed `int64`.
+/// Finds the attributes of a binary layer whose default would be misread.
 ///
 /// It also refuses the lengths that the file cannot hold, at the start of each table and value:
 /// `openusd` would allocate them unchecked, and a failed allocation ends the process.
-fn survey_crate(bytes: &[u8]) -> Option<HashSet<sdf::Path>> {
+fn survey_crate(bytes: &[u8]) -> Option<HashMap<sdf::Path, Misread>> {
     // Compression gains less than a thousandfold.
     let length = |at: usize| {
         let length = usize::try_from(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?)).ok()?;
@@ -284,7 +300,7 @@ fn survey_crate(bytes: &[u8]) -> Option<HashSet<sdf::Path>> {
     }
     let file = CrateFile::open(Cursor::new(bytes)).ok()?;
     let has_long_counts = file.version() >= usdc::version(0, 7, 0);
-    let mut packed = HashSet::new();
+    let mut misread = HashMap::new();
     for spec in &file.specs {
         for &field in file.fieldsets.get(spec.fieldset_index..)?.iter().map_while(Option::as_ref) {
             let field = file.fields.get(field)?;
@@ -292,7 +308,10 @@ fn survey_crate(bytes: &[u8]) -> Option<HashSet<sdf::Path>> {
             let (kind, at) = (value.ty().ok()? as u32, value.payload() as usize);
             match kind {
                 5 if value.is_inlined() && name == "default" => {
-                    packed.insert(file.paths.get(spec.path_index)?.clone());
+                    misread.insert(file.paths.get(spec.path_index)?.clone(), Misread::Packed);
+                }
+                _ if value.is_array() && at == 0 && name == "default" => {
+                    misread.insert(file.paths.get(spec.path_index)?.clone(), Misread::EmptyArray);
                 }
                 _ if value.is_inlined() || at == 0 => {}
                 _ if value.is_array() && has_long_counts => drop(length(at)?),
@@ -304,7 +323,7 @@ fn survey_crate(bytes: &[u8]) -> Option<HashSet<sdf::Path>> {
             }
         }
     }
-    Some(packed)
+    Some(misread)
 }
 
 impl Resolver for Files {

@@ -204,7 +204,10 @@ impl Site<'_> {
     /// An attribute with samples or a default, and whether it has the latter, perhaps blocked.
     fn attribute(&self, name: String) -> Result<Option<(Attribute, bool)>, UsdError> {
         let spec = self.spec.append_property(&name).map_err(|error| self.error(error))?;
-        let default = self.field(&spec, "default")?;
+        let default = match self.files.is_empty_array(&self.file, &spec) {
+            true => Some(sdf::Value::StringVec(Vec::new())),
+            false => self.field(&spec, "default")?,
+        };
         let samples = self.field(&spec, "timeSamples")?.and_then(sdf::Value::try_as_time_samples);
         let has_default = default.is_some();
         if !has_default && samples.is_none() {

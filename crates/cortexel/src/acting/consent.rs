@@ -63,7 +63,7 @@ pub(super) struct Keyring {
     allowances: HashMap<Id, HashMap<String, String>>,
 }
 
-pub(super) fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
+pub(crate) fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(|it| Error::Invalid(format!("no randomness: {it}")))?;
     Ok(bytes)

@@ -7,11 +7,12 @@ use bevy_ecs::prelude::*;
 use cortexel_agent::Turn;
 use cortexel_cognition::Prompt;
 use cortexel_core::{
-    ActsFor, Describe, Envelope, Id, InputError, SessionEvents, SessionInfo, SubAgentOf, ToolError,
-    ToolTarget,
+    ActsFor, Describe, Envelope, Erased, Id, InputError, SessionEvents, SessionInfo, SubAgentOf,
+    ToolError, ToolTarget,
 };
 use cortexel_memory::{Forget, Record, in_deposit_order};
 use cortexel_perception::{CookNotes, HipPath};
+use cortexel_reflect::composition::Opinion;
 use foldhash::HashSet;
 use serde::Serialize;
 
@@ -79,6 +80,11 @@ impl Runtime {
         self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?;
         Ok(forgotten)
     }
+
+    /// Those of `ids` that any process has forgotten, for a host that holds copies of their words.
+    pub fn forgotten_among(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Id>> {
+        self.read(|world| ids.into_iter().filter(|it| it.get::<Erased>(world).is_some()).collect())
+    }
 }
 
 struct Plan {
@@ -110,7 +116,9 @@ impl Plan {
         });
         let mut sessions = each::<SessionInfo>(world);
         sessions.retain(|(_, info)| is_chosen(Some(&info.name), Some(&info.project)));
-        if memories.is_empty() && sessions.is_empty() {
+        let mut facts = each::<Opinion>(world);
+        facts.retain(|(_, it)| is_chosen(None, it.scope.as_deref()));
+        if memories.is_empty() && sessions.is_empty() && facts.is_empty() {
             return Err(match what {
                 Forgetting::Memory(id) => InputError::Unknown { what: "memory", id }.into(),
                 Forgetting::Session(name) => {
@@ -136,6 +144,7 @@ impl Plan {
             }
         }
         traces.extend(search.holders(world));
+        traces.extend(facts.iter().map(|it| it.0));
 
         let ids = |entities: &mut dyn Iterator<Item = Entity>| {
             Vec::from_iter(entities.filter_map(|it| world.get::<Id>(it).copied()))

@@ -1,4 +1,4 @@
-//! The memories and ledger of another Cortexel's stage. All else stays behind.
+//! The memories, ledger and facts of another Cortexel's stage. All else stays behind.
 
 use std::path::Path;
 
@@ -10,7 +10,8 @@ use cortexel_usd::read_stage;
 use foldhash::HashMap;
 
 use super::{
-    ImportFormat, ImportOptions, ImportReport,
+    ImportFormat, ImportOptions, ImportReport, Load,
+    facts::Facts,
     incoming::{Incoming, Life},
     memories::Batch,
     papers::Papers,
@@ -20,7 +21,7 @@ use crate::{Result, Runtime, Skipped};
 pub(super) fn read(
     root: &Path,
     options: &ImportOptions,
-) -> Result<((Batch, Papers), ImportReport)> {
+) -> Result<(impl Load + Send + use<>, ImportReport)> {
     let theirs = Runtime::builder().wake(false).in_memory()?;
     theirs.load_stage(root).map_err(|error| match read_stage(root) {
         Ok(prims) if !prims.iter().any(|prim| prim.type_name.starts_with("Cortexel")) => {
@@ -52,7 +53,8 @@ pub(super) fn read(
             report.skipped.push(Skipped::new(root, 0, format!("ledger entry {}: {why}", item.id)));
         }
     }
-    Ok(((Batch::new(memories, options, &mut report), papers), report))
+    let facts = theirs.read(|world| Facts::of(world, root, &options, &mut report))?;
+    Ok(((Batch::new(memories, options, &mut report), (papers, facts)), report))
 }
 
 fn shared_memories(world: &World, place: &Place) -> Vec<Incoming> {

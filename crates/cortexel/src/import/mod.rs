@@ -2,6 +2,7 @@
 
 mod colleague;
 mod exchange;
+mod facts;
 mod harlo;
 mod incoming;
 mod memories;
@@ -149,7 +150,10 @@ impl Runtime {
                 let target =
                     Target { world: writer.world(), now: writer.now, latest_allowed, pool };
                 let inputs = load.plan(&target, &mut report)?;
-                let added = inputs.iter().filter_map(|it| it.input.any_subject()).collect();
+                let added: HashSet<_> =
+                    inputs.iter().filter_map(|it| it.input.any_subject()).collect();
+                report.new_ids.extend(added.iter().filter(|it| it.entity(target.world).is_none()));
+                report.new_ids.sort_unstable();
                 match writer.offer_recorded(inputs)?.into_iter().next() {
                     Some((_, refusal)) => Err(Error::from(refusal)),
                     None => verify(writer.world(), added),

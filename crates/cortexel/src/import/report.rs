@@ -42,6 +42,8 @@ pub struct ImportReport {
     pub added: u64,
     /// Entries added to the ledger.
     pub ledger_entries: u64,
+    /// Opinions of facts added.
+    pub facts: u64,
     /// Records of calls added to the chain.
     pub provenance_records: u64,
     /// Recommendations added to the history of health.
@@ -66,6 +68,9 @@ pub struct ImportReport {
     pub notes: Vec<String>,
     /// The result of [`verify`](super::ImportOptions::verify).
     pub parity: Option<Parity>,
+    /// The ids that the world did not have before. A dry run has none.
+    #[serde(skip)]
+    pub new_ids: Vec<crate::Id>,
 }
 
 impl ImportReport {
@@ -75,6 +80,7 @@ impl ImportReport {
             dry_run: false,
             added: 0,
             ledger_entries: 0,
+            facts: 0,
             provenance_records: 0,
             recommendations: 0,
             already_present: 0,
@@ -87,6 +93,7 @@ impl ImportReport {
             mended: Vec::new(),
             notes: Vec::new(),
             parity: None,
+            new_ids: Vec::new(),
         }
     }
 

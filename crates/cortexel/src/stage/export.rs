@@ -8,13 +8,14 @@ use std::{
 use serde::Serialize;
 
 use super::{
+    facts::Facts,
     folder::{self, Batch, ROOT},
     gather::Gathered,
     layers::{self, Layer},
     render::Renderer,
     vocabulary::MEMORY,
 };
-use crate::{Error, Result, Runtime};
+use crate::{Error, Id, Result, Runtime};
 
 /// What an export wrote.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -38,40 +39,55 @@ impl Runtime {
     /// It replaces an earlier export, unless it fails, and
     /// leaves any other file alone.
     pub fn export(&self, path: impl AsRef<Path>, personal: bool) -> Result<Exported> {
-        let path = path.as_ref();
+        self.export_some(path.as_ref(), personal, &[])
+    }
+
+    /// An [`export`](Self::export) with nothing personal, which leaves out these entities too.
+    pub fn export_without(&self, path: impl AsRef<Path>, ids: &[Id]) -> Result<Exported> {
+        self.export_some(path.as_ref(), false, ids)
+    }
+
+    fn export_some(&self, path: &Path, personal: bool, without: &[Id]) -> Result<Exported> {
         self.require_outside_the_store(path)?;
         let folder_name = folder_name(path)?;
         let folder = path.with_file_name(&folder_name);
-        let (gathered, total) = self.read(|world| {
+        let (gathered, facts, total) = self.read(|world| {
             let total =
                 world.try_query::<&cortexel_core::Id>().map(|mut all| all.iter(world).len());
-            (Gathered::world(world, personal), total.unwrap_or(0))
+            let facts = Facts::of(world, without);
+            (Gathered::world(world, personal, without), facts, total.unwrap_or(0))
         })?;
         let gathered = gathered?;
         let renderer = Renderer { gathered: &gathered, pool: Some(self.pool()?) };
         let sublayers = layers::sublayers(&gathered.entities);
         let vectors = layers::vector_layers(&gathered.entities);
+        let facts = facts.layers();
 
-        let file = |layer: &Layer| folder.join(format!("{}.usda", layer.name));
-        let all = || sublayers.iter().chain(&vectors);
+        let file = |name: &String| folder.join(format!("{name}.usda"));
+        let all = || {
+            let entities = sublayers.iter().chain(&vectors).map(|layer| &layer.name);
+            entities.chain(facts.iter().map(|layer| &layer.0))
+        };
         folder::require_ours(path, &folder::mark(ROOT))?;
-        all()
-            .try_for_each(|layer| folder::require_ours(&file(layer), &folder::mark(&layer.name)))?;
+        all().try_for_each(|name| folder::require_ours(&file(name), &folder::mark(name)))?;
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
 
         let mut batch = Batch::new(false);
         let stamp = |layer: &Layer| folder::stamp(&layer.name, None);
         for layer in &sublayers {
-            batch.write(&file(layer), |sink| renderer.sublayer(layer, stamp(layer), sink))?;
+            batch.write(&file(&layer.name), |sink| renderer.sublayer(layer, stamp(layer), sink))?;
         }
         for layer in &vectors {
-            batch.write(&file(layer), |sink| renderer.vectors(layer, stamp(layer), sink))?;
+            batch.write(&file(&layer.name), |sink| renderer.vectors(layer, stamp(layer), sink))?;
         }
-        let assets = |layers: &[Layer]| {
-            Vec::from_iter(layers.iter().map(|it| format!("./{folder_name}/{}.usda", it.name)))
-        };
-        let root =
-            renderer.root(folder::stamp(ROOT, None), &assets(&sublayers), &assets(&vectors))?;
+        for (name, text) in &facts {
+            batch.write(&file(name), |sink| sink(text))?;
+        }
+        let asset = |name: &String| format!("./{folder_name}/{name}.usda");
+        let assets = |layers: &[Layer]| Vec::from_iter(layers.iter().map(|it| asset(&it.name)));
+        let mut below = assets(&sublayers);
+        below.extend(facts.first().map(|layer| asset(&layer.0)));
+        let root = renderer.root(folder::stamp(ROOT, None), &below, &assets(&vectors))?;
         batch.write(path, |sink| sink(&root))?;
         batch.commit()?;
 

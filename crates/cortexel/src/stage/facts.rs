@@ -42,9 +42,11 @@ pub(super) struct Facts {
 type Stacks<'a> = BTreeMap<Arc, Vec<Vec<Held<'a>>>>;
 
 impl Facts {
-    pub fn of(world: &World) -> Self {
+    pub fn of(world: &World, without: &[Id]) -> Self {
+        let without = foldhash::HashSet::from_iter(without);
+        let opinions = || standing(world).filter(|it| !without.contains(&it.id));
         let by_arc = world.get_resource::<CompositionSettings>().map(|it| it.enabled);
-        let facts = by_arc.map(|_| resolve(world, standing(world))).unwrap_or_default();
+        let facts = by_arc.map(|_| resolve(world, opinions())).unwrap_or_default();
         Self { facts, by_arc: by_arc == Some(true) }
     }
 

@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 use super::{
     FORMAT_VERSION,
     entity::{self, Loaded, fault, id_of},
+    facts::Override,
     memories::{self, MAX_ORDINAL, take},
     render::version_attribute,
     shape::camel_case,
@@ -22,6 +23,7 @@ use crate::{
     Error, Result, Runtime,
     forecast::Model,
     forecasting::{changes_the_model, is_blank},
+    writer::first_refusal,
 };
 
 const LEDGER: &str = "memory.deposits";
@@ -34,6 +36,7 @@ struct Sorted {
     memories: Vec<Prim>,
     vectors: HashMap<Id, Prim>,
     others: Vec<Prim>,
+    overrides: Vec<Override>,
 }
 
 impl Sorted {
@@ -44,6 +47,7 @@ impl Sorted {
             if prim.type_name.is_empty() && is_among_memories && prim.value("payload").is_some() {
                 prim.type_name = "CortexelMemory".to_owned();
             }
+            sorted.overrides.extend(Override::all(&prim)?);
             let Some(kind) = prim.type_name.strip_prefix("Cortexel") else { continue };
             is_ours = true;
             match kind {
@@ -81,11 +85,12 @@ impl Runtime {
         let latest = resources.get("clock").and_then(|clock| clock["latest"].as_f64());
         let latest = latest.filter(|&it| it > 0.0).and_then(|it| Time::from_unix(it).ok());
         let ledger = resources.entry(LEDGER.to_owned()).or_default();
+        let now = latest.unwrap_or(self.now());
         let mut reader = memories::Reader {
             vocabulary: &vocabulary,
             vectors: sorted.vectors,
             embedder: embedder.unwrap_or(self.embedder()?),
-            now: latest.unwrap_or(self.now()),
+            now,
             quota: chosen("memory.protected_quota").and_then(|it| it.as_u64()).unwrap_or(quota),
             count: ledger["count"].as_u64().unwrap_or(0).min(MAX_ORDINAL),
             dimension: ledger["dimension"].as_u64(),
@@ -110,8 +115,9 @@ impl Runtime {
             if Model::installed(writer.world()).is_some() {
                 inputs.retain(|input| !changes_the_model(input));
             }
-            let refusals = writer.offer_recorded(inputs)?;
-            refusals.into_iter().next().map_or(Ok(()), |(_, error)| Err(error.into()))
+            first_refusal(writer.offer_recorded(inputs)?)?;
+            let inputs = Override::inputs(&sorted.overrides, writer.world(), now)?;
+            first_refusal(writer.offer_recorded(inputs)?)
         })
     }
 

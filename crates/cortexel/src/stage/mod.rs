@@ -7,6 +7,7 @@ mod cells;
 mod cold;
 mod entity;
 mod export;
+mod facts;
 mod folder;
 mod gather;
 mod gist;

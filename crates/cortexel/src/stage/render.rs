@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-const NO_METADATA: &[&str] = &[];
+pub(super) const NO_METADATA: &[&str] = &[];
 /// A selected `detail` hides the gist. If it is deselected or deleted, the weaker set shows.
 const VARIANT_METADATA: &[&str] = &[
     r#"variants = { string fallback = "gist"; string fidelity = "detail" }"#,
@@ -219,7 +219,7 @@ fn variants(usda: &mut Usda, detail: &Value, gist: &Value) {
 }
 
 /// A list in metadata, one item to a line.
-fn listed(name: &str, items: impl Iterator<Item = String>) -> Vec<String> {
+pub(super) fn listed(name: &str, items: impl Iterator<Item = String>) -> Vec<String> {
     let mut lines: Vec<_> = items.map(|item| format!("    {item},")).collect();
     if let Some(last) = lines.last_mut() {
         last.pop();
