@@ -14,6 +14,7 @@ import hou
 import proof
 from cortexel import _native
 from cortexel.houdini.pump import Pump
+from cortexel.houdini.workspace import stand_in_for_the_job
 
 
 def pytest_collection_modifyitems(items):
@@ -23,6 +24,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def houdini(tmp_path):
     hou._control.reset()
+    stand_in_for_the_job.cache_clear()
     hou.putenv("JOB", str(tmp_path))
     yield
     assert hou._base.off_thread_calls == []

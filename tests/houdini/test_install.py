@@ -173,3 +173,36 @@ def test_a_plugin_that_cannot_load_says_why_in_three_places(moved, launch, damag
     script = "print(hou.ui._status[0])" + PANEL + "print(widget.text)"
     done = launch(moved / "studio", script=script, BEFORE=before)
     assert [words in it for it in (*done.stdout.splitlines(), done.stderr)] == [True] * 3
+
+
+def test_the_notice_uses_the_qt_that_is_loaded_and_reports_even_without_one(moved, launch):
+    shutil.rmtree(next(moved.glob("studio/cortexel/*/scripts/python/cortexel")))
+    script = PANEL.replace("PySide6", "PySide2") + "print(widget.text)"
+    assert "cannot load" in launch(moved / "studio", script=script).stdout
+    script = "import cortexel_loader as it\ntry: it.notice(OSError('why'))\nexcept ImportError: 0"
+    assert "OSError: why" in launch(moved / "studio", script=script).stderr
+
+
+def test_installing_again_keeps_a_studios_edits(moved):
+    file = moved / "studio/cortexel.json"
+    package = json.loads(file.read_text())
+    build = package["env"][0]["CORTEXEL_HOUDINI_BUILD"]
+    package["env"].append({"CORTEXEL_HOUDINI_POLICY": "/site/policy.json"})
+    package |= {"enable": "houdini_version < '22'", "hpath": ["/site/otls", package["hpath"]]}
+    file.unlink()
+    file.write_text(json.dumps(package).replace(build, "0.0.1-00000000"), "utf-8-sig")
+    install("--studio", moved / "studio")
+    assert json.loads(file.read_text()) == package
+
+
+@pytest.mark.parametrize(
+    ("folder", "variable"), [("studio", "HOUDINI_PACKAGE_DIR"), ("21.0", "HOUDINI_USER_PREF_DIR")]
+)
+def test_the_command_finds_the_store_that_a_policy_moved(moved, tmp_path, folder, variable):
+    (moved / "prefs").rename(moved / "21.0")
+    (moved / folder / "cortexel/policy.json").write_text(json.dumps({"stores": str(moved / "in")}))
+    value = f"/none;{moved / folder}" if folder == "studio" else str(moved / "__HVER__")
+    command = [sys.executable, "-m", "cortexel", "houdini", "store", "/shows/harbour"]
+    variables = {**os.environ, "HOME": str(tmp_path), variable: value}
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith(str(moved / "in")) and "no store there yet" in done.stderr

@@ -1,17 +1,20 @@
 """The panel's parts, with real Qt."""
 
 import json
+import runpy
 import statistics
+import subprocess
 import sys
 import threading
 import time
 
 import hou
 import pytest
-from cortexel import ToolError, _native
-from cortexel.houdini.panel import docked
+from cortexel import Runtime, ToolError, _native
+from cortexel.houdini.panel import docked, qt
 from cortexel.houdini.panel.qt import Qt, QtCore, QtWidgets
 from desktop import BINDING, artist_fixture, face, panel_threads, shiboken, words  # noqa: F401
+from graphs import failing, generator
 from loopback_model import USAGE, hang, say, status, use
 
 GEO = use("houdini_create_node", {"parent": "/obj", "type": "geo", "name": "crate"})
@@ -214,6 +217,9 @@ def test_the_first_run_leads_to_a_local_model(artist):
     artist.until(made.first_run.isHidden)
     assert artist.ask(made, "hello").text == "Hello."
     assert model.requests[0].body["model"] == "small"
+    hou.putenv("JOB", "")
+    artist.until(lambda: "No project" in words(made))
+    assert artist.runtime.settings()["model.base_url"] == model.url
 
 
 def test_the_palette_filters_and_drafts_a_request(artist):
@@ -359,6 +365,7 @@ def test_a_long_conversation_is_read_a_little_at_a_time(artist):
         turn = artist.session.submit(f"request {number}")
     artist.session.wait(turn)
     made = artist.open()
+    artist.until(made.direct.toPlainText)
     made.session.history.extend(artist.session.history * 3)
     ticks = []
     while made.direct.toPlainText().count("request 99") < 2 or made.timer.isActive():
@@ -367,3 +374,74 @@ def test_a_long_conversation_is_read_a_little_at_a_time(artist):
         ticks.append(time.thread_time() - start)
     print(f"{len(ticks)} ticks: median {statistics.median(ticks):.5f} s, most {max(ticks):.5f} s")
     assert len(ticks) > 1 and made.direct.blockCount() <= 5000
+
+
+def test_what_another_process_forgets_leaves_every_tab(artist):
+    artist.model([GEO, say("A plain reply.")])
+    made, session = artist.open(), artist.session
+    artist.ask(made, "a plain prompt")
+    generator(2, failing("no licence")).cookWorkItems(block=True)
+    artist.pick(made, "Work")
+    artist.until(lambda: "no licence" in words(made))
+    artist.until(lambda: any(it.get("state") == "failed" for it in session.perception.recorded()))
+    forget = ["forget", "--store", session.store, "--scope", session.project]
+    subprocess.run([sys.executable, "-m", "cortexel", *forget], check=True)
+    new = artist.open()
+    assert new.direct.toPlainText() == ""
+    artist.until(lambda: "no licence" not in words(made) and made.direct.toPlainText() == "")
+    assert "plain" not in made.review.reply.text() and new.direct.toPlainText() == ""
+
+
+def test_forgetting_a_published_memory_says_that_the_stage_has_it(artist):
+    rim, made = artist.runtime.deposit("The rim light is 4300 K"), artist.open()
+    artist.session.publish().result(30)
+    artist.runtime.forget(rim)
+    artist.until(lambda: "still has a memory that you forgot" in words(made))
+    artist.session.publish().result(30)
+    artist.until(made.still_published.isHidden)
+
+
+def test_another_programs_card_says_so_and_cannot_be_approved(artist):
+    risky(artist)
+    made = artist.open()
+    with Runtime.open(artist.session.store) as other:
+        other.register_tool("bake", print)
+        theirs = other.submit_call("bake")
+        card = artist.card(made)
+        assert "Another program" in words(card) and face(made) == "Direct"
+        assert card.reject.isVisible() and not (card.approve.isVisible() or card.allow.isVisible())
+        ours = artist.runtime.submit_call("bake", agent="an MCP client", session="its own")
+        card = artist.until(lambda: made.approvals.cards.get(ours.id))
+        assert "Another program" not in words(card) and card.approve.isVisible()
+        assert theirs.state == "awaiting_approval"
+
+
+def test_a_card_keeps_indentation_and_spells_out_what_is_unseen(artist):
+    risky(artist)
+    made = artist.open()
+    artist.runtime.submit_call("bake", {"code": "if é:\n    a()\nb() # \u202e\u200b\u3164\rc()"})
+    assert artist.card(made).arguments.toPlainText() == (
+        "code:\n    if é:\n        a()\n    b() # \\u{202e}\\u{200b}\\u{3164}\\u{d}c()"
+    )
+
+
+def test_a_refused_key_is_asked_for_again_and_any_can_be_changed(artist):
+    key = "loopback-key-0123456789"
+    artist.model([say("Hello.")] * 2, {"model.key_variable": "SHOT_MODEL_KEY"}, key=key)
+    made = artist.open()
+    for typed, outcome in (("mistyped-0123456789", "api_error"), (key, "complete")):
+        artist.until(made.first_run.isVisible)
+        made.first_run.key.setText(typed)
+        artist.click(made.first_run.use)
+        artist.until(made.first_run.isHidden)
+        assert artist.ask(made, "hello").status == outcome
+    artist.pick(made, "Setup")
+    artist.click(made.setup.change_key)
+    artist.until(made.first_run.isVisible)
+
+
+def test_a_shim_that_gives_qt_the_other_name_is_seen_through(monkeypatch):
+    other = {"PySide6": "PySide2", "PySide2": "PySide6"}[BINDING]
+    for part in ("", ".QtCore", ".QtGui", ".QtWidgets"):
+        monkeypatch.setitem(sys.modules, other + part, sys.modules[BINDING + part])
+    assert runpy.run_path(qt.__file__)["QShortcut"] is qt.QShortcut

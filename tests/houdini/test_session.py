@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ import pytest
 from cortexel import NotDoneError, Runtime, ToolError, _waiting
 from cortexel import houdini as plugin
 from cortexel.houdini import workspace
+from graphs import failing, generator
 from loopback_model import LoopbackModel, hang, say, use
 
 GEO = ("houdini_create_node", {"parent": "/obj", "type": "geo", "name": "crate"})
@@ -237,7 +239,9 @@ def test_work_for_the_old_scene_never_lands_in_the_new_one(replace):
         theirs.append(session.runtime.submit_call("synapse_batch", steps, agent="batcher"))
         replace()
         for approval in session.runtime.approvals():
-            session.runtime.approve(approval.call)
+            # Its end is recorded on another thread, and may come first.
+            with suppress(cortexel.Error):
+                session.runtime.approve(approval.call)
         for call in (ours, *theirs):
             assert call.wait(30)
         assert [it.result(30).status for it in turns] == ["cancelled"] * 2
@@ -368,3 +372,143 @@ def test_houdini_22_says_when_it_quits(monkeypatch):
     monkeypatch.setattr(hou, "hipFileEventType", events)
     hou.hipFile.eventCallbacks()[0](events.BeforeQuit)
     assert session.is_stopped and hou.ui.eventLoopCallbacks() == hou.hipFile.eventCallbacks() == ()
+
+
+def command(*arguments):
+    whole = [sys.executable, "-m", "cortexel", *map(str, arguments)]
+    return subprocess.run(whole, capture_output=True, text=True, check=True)
+
+
+def fail_a_cook(session, log):
+    generator(2, failing(log)).cookWorkItems(block=True)
+    idle_until(lambda: any(it.get("state") == "failed" for it in session.perception.recorded()))
+    # The notice follows the record.
+    time.sleep(0.3)
+
+
+@pytest.mark.parametrize("end", ["nothing", "forget", "clear"])
+def test_a_failure_is_not_told_once_forgotten_or_of_an_old_scene(end):
+    with LoopbackModel([say("Yes.")] * 2) as model:
+        session = talking_to(model)
+        session.submit("about the crate").result(30)
+        fail_a_cook(session, "no licence")
+        if end == "forget":
+            command("forget", "--store", session.store, "--scope", session.project)
+            session.perception.drop_forgotten()
+        elif end == "clear":
+            hou.hipFile.clear()
+        session.submit("again").result(30)
+    stands = end == "nothing"
+    assert ("no licence" in model.requests[1].user_text) is stands
+    assert bool(session.perception.failures_since(0)) is bool(session.perception.cooks()) is stands
+    assert [it.prompt for it in session.history] == ["about the crate", "again"][end == "forget" :]
+
+
+def test_an_inherited_job_is_a_project_even_as_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path / "harbour")
+    monkeypatch.setenv("JOB", os.getcwd())
+    session = plugin.start()
+    assert session.has_project and session.project == os.getcwd()
+
+
+def test_a_later_change_of_working_folder_changes_no_project(tmp_path, monkeypatch):
+    plugin.start()
+    set_job(tmp_path / "desert")
+    monkeypatch.chdir(tmp_path / "desert")
+    assert restart().project == os.getcwd()
+
+
+def test_a_studios_stores_are_private_only_from_the_logins_folder(policy, tmp_path):
+    policy({"stores": str(tmp_path / "local/stores")})
+    store = Path(plugin.start().store)
+    modes = [it.stat().st_mode & 0o7777 for it in (store, *store.parents[:3])]
+    assert modes == [0o700, 0o700, 0o1777, 0o755]
+
+
+def test_a_missing_site_folder_fails_closed(tmp_path, monkeypatch):
+    monkeypatch.setenv("CORTEXEL_HOUDINI_SITE", str(tmp_path / "unmounted"))
+    session = plugin.start()
+    assert session.runtime is None and "unmounted, which is not a folder" in session.problem
+
+
+def test_a_choice_holds_in_every_project_unless_it_is_for_one(tmp_path):
+    session = plugin.start()
+
+    def chosen_in(project):
+        set_job(tmp_path / project)
+        idle_until(lambda: session.project == str(tmp_path / project))
+        return [session.runtime.settings()[it] for it in ("model.name", "cognition.enabled")]
+
+    session.choose({"model.name": "first", "cognition.enabled": False})
+    assert chosen_in("desert") == ["first", False]
+    session.choose({"model.name": "second"})
+    assert chosen_in("harbour") == ["second", False]
+    session.choose({"model.name": "here"}, everywhere=False)
+    assert [chosen_in(it)[0] for it in ("desert", "harbour")] == ["second", "here"]
+    session.runtime.add_delegate("big", "m", base_url="http://127.0.0.1:9")
+    with pytest.raises(cortexel.Error, match="delegates would answer instead"):
+        session.choose({"model.name": "unused"})
+
+
+def test_only_its_author_publishes_a_memory_and_can_take_it_back(tmp_path, monkeypatch):
+    def at(machine):
+        monkeypatch.setenv("CORTEXEL_HOUDINI_STORES", str(tmp_path / machine))
+        return restart()
+
+    mira = at("mira")
+    rim = mira.runtime.deposit(RIM, tags=["ours"])
+    mira.runtime.deposit("Fog stays thin", tags=["ours"])
+    mira.runtime.set_fact("crate", "finish", "weathered", source="mira")
+    mira.publish("mira").result(30)
+    assert at("mira's laptop").publish("mira").result(30)["memories"] == 2
+    tom = at("tom")
+    tom.runtime.deposit("Rain falls left", tags=["ours"])
+    assert RIM in texts(tom) and tom.publish("tom").result(30)["memories"] == 1
+    layers = Path(tom.project).glob("cortexel/tom.layers/*")
+    assert tom.runtime.facts("crate") and not any("weathered" in it.read_text() for it in layers)
+    store = at("mira").store
+    assert "mira.usda still has" in command("forget", "--store", store, rim).stderr
+    mira = restart()
+    assert "mira.usda still has" in mira.warnings[-1]
+    mira.publish("mira").result(30)
+    assert not restart().warnings
+    assert sorted(texts(at("newcomer"))) == ["Fog stays thin", "Rain falls left"]
+
+
+def test_hython_sees_a_scripts_own_cooks(tmp_path):
+    hou._control.reset(has_ui=False)
+    set_job(tmp_path / "harbour")
+    seen = plugin.start().perception
+    generator(3, failing("no licence")).cookWorkItems(block=True)
+    assert [it["failed"] for it in seen.cooks()] == [3]
+    generator(2, name="last").cookWorkItems(block=True)
+    seen.stop()
+    assert [it["state"] for it in seen.recorded()] == ["failed", "cooked"]
+
+
+@pytest.mark.parametrize("change", ["clear", "load", "job"])
+def test_a_change_of_scene_does_not_wait_for_a_locked_store(change, tmp_path):
+    with LoopbackModel([use("bake")]) as model:
+        session, ran = talking_to(model), []
+        session.runtime.register_tool("bake", ran.append)
+        call, turn = session.submit_call("bake"), session.submit("bake it")
+        idle_until(lambda: len(session.runtime.approvals()) == 2)
+        # Another process, since closing a file here would drop the runtime's own locks.
+        script = "import sqlite3, sys; it = sqlite3.connect(sys.argv[1], isolation_level=None)\n"
+        script += "it.execute('begin immediate'); print(flush=True); sys.stdin.read()"
+        locking = [sys.executable, "-c", script, Path(session.store, "store.db")]
+        with subprocess.Popen(locking, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as locker:
+            locker.stdout.readline()
+            session.perception.scene_changed("saved", "a.hip")
+            if change == "job":
+                set_job(tmp_path / "desert")
+                hou._control.turn_the_event_loop()
+                assert session.is_opening
+            else:
+                hou.hipFile.clear() if change == "clear" else hou.hipFile.load("next.hip")
+            # Had it waited, the call would have its end, saved or not.
+            assert not call.done()
+        assert turn.result(30).status == "cancelled"
+    with pytest.raises(ToolError, match="Cancelled"):
+        call.result(30)
+    assert ran == []

@@ -320,3 +320,15 @@ if __name__ == "__main__":
     with cortexel.Runtime.open(Path(sys.argv[1], "store")) as served:
         equip(served, Path(sys.argv[1]))
         served.serve_mcp_stdio()
+
+
+def test_the_relay_prefers_the_host_of_its_folder(host, tmp_path, monkeypatch):
+    (tmp_path / "harbour/shot").mkdir(parents=True)
+    serve = lambda project: host.serve_mcp(advertise=True, name="houdini", project=project)
+    with serve(tmp_path / "harbour"), serve(tmp_path / "desert"):
+        monkeypatch.chdir(tmp_path)
+        said = command("mcp", "--attach", "houdini").stderr
+        assert "several" in said and "harbour" in said and "desert" in said
+        monkeypatch.chdir(tmp_path / "harbour/shot")
+        with serve(tmp_path), serve(tmp_path):
+            assert command("mcp", "--attach", "houdini").returncode == 0

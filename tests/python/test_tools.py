@@ -105,7 +105,7 @@ def test_the_command_answers_for_another_process(tmp_path):
         call = rt.submit_call("run", {"code": "if x:\n  y()\x1b[2K"}, agent="fx", session="shot")
         shown = command(tmp_path, "approve").stdout
         assert "fx asks for run (approve, cannot be undone)" in shown
-        assert "code: if x:\n          y()\\u{1b}[2K" in shown
+        assert "code:\n        if x:\n          y()\\u{1b}[2K" in shown
         assert command(tmp_path, "approve", call.id[:2]).returncode == 1
         assert command(tmp_path, "approve", call.id[:8].upper(), "--session").returncode == 0
         assert call.result(30).startswith("if x")

@@ -37,13 +37,29 @@ pub struct Approve {
     list: bool,
 }
 
+/// Characters of no width are harmless in prose, but change what code means.
+fn spelt_out(arguments: &str) -> String {
+    let shown = |it: char| match u32::from(it) {
+        0xad
+        | 0x61c
+        | 0x200b..=0x200f
+        | 0x2028
+        | 0x2029
+        | 0x2060..=0x2064
+        | 0xfeff
+        | 0xe0000..=0xe007f => it.escape_default().to_string(),
+        _ => it.to_string(),
+    };
+    verbatim(arguments).chars().map(shown).collect()
+}
+
 /// A call as the person must see it to judge it: whole, and with nothing that moves the cursor.
 fn described(approval: &Approval, runtime: &Runtime) -> String {
     let Approval { call, tool, arguments, level, agent, until, .. } = approval;
     let undoing = if approval.reversible { "can be undone" } else { "cannot be undone" };
     let seconds = until.since(runtime.now());
     let (id, agent) = (&call.to_string()[..8], printable(agent));
-    let lines: String = verbatim(arguments).lines().map(|it| format!("    {it}\n")).collect();
+    let lines: String = spelt_out(arguments).lines().map(|it| format!("    {it}\n")).collect();
     format!("{id}  {agent} asks for {tool} ({level}, {undoing}), {seconds:.0} s left\n{lines}")
 }
 

@@ -8,10 +8,11 @@ use std::{
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+use cortexel::Runtime;
 use cortexel_houdini::{
-    install::{Account, Installed, Origin, Plugin, Removed, Target},
+    install::{Account, Installed, Origin, Plugin, Removed, Target, installed_policy},
     policy::Policy,
-    project::Project,
+    project::{Project, outdated_stages},
 };
 use serde_json::json;
 
@@ -48,7 +49,7 @@ enum Action {
     Store {
         /// The project's folder [default: $JOB]
         job: Option<PathBuf>,
-        /// Your studio's policy, if it moves the stores [default: CORTEXEL_HOUDINI_POLICY]
+        /// Your studio's policy, if it moves the stores [default: the one that Houdini would find]
         #[arg(long, value_name = "FILE")]
         policy: Option<PathBuf>,
     },
@@ -89,9 +90,14 @@ pub fn houdini(houdini: Houdini, output: &Output) -> Result<u8> {
         }
         Action::Uninstall(place) => uninstall(&place, output),
         Action::Store { job, policy } => {
-            let policy = policy.map_or_else(|| Policy::find(None), Policy::read)?;
+            let policy = policy.map_or_else(installed_policy, Policy::read)?;
             let job = job.or_else(|| env::var_os("JOB").map(Into::into)).unwrap_or_default();
             let project = Project::of(&job, None, &policy)?;
+            if !Runtime::is_store(&project.store) {
+                let warning = "there is no store there yet. If Houdini has opened this project, \
+                    run this with its HOUDINI_PACKAGE_DIR, or give --policy";
+                writeln!(io::stderr(), "warning: {warning}")?;
+            }
             output.print(&project, || format!("{}\n", shown(&project.store)))
         }
     }
@@ -160,6 +166,16 @@ fn uninstall(place: &Place, output: &Output) -> Result<()> {
         };
         String::from_iter(removed.chain(kept)) + end
     })
+}
+
+/// After `forget`: names the stages published from this store that still hold what it erased.
+pub fn warn_of_published(runtime: &Runtime, store: &Path) -> Result<()> {
+    for stage in outdated_stages(runtime, store)? {
+        let advice = "publish again from Houdini to take it out";
+        let stage = shown(&stage);
+        writeln!(io::stderr(), "warning: {stage} still has a memory that you forgot; {advice}")?;
+    }
+    Ok(())
 }
 
 fn shown(path: &Path) -> String {

@@ -19,7 +19,7 @@ pub struct Mcp {
     /// The port for --http [default: any free one]
     #[arg(long, value_name = "N", requires = "http")]
     port: Option<u16>,
-    /// Relay to the tools of a running host; name it if there are several
+    /// Relay to the tools of a running host; of several, the one whose project holds this folder
     #[arg(long, value_name = "NAME", conflicts_with_all = ["http", "project"])]
     attach: Option<Option<String>>,
 }

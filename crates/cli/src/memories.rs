@@ -183,6 +183,7 @@ pub fn forget(Forget { what, yes }: Forget, store: &Store, output: &Output) -> R
     }
     let forgotten = runtime.forget(forgetting)?;
     output.print(&forgotten, || show::forgotten(&forgotten))?;
+    crate::houdini::warn_of_published(&runtime, &store.path()?)?;
     Ok(DONE)
 }
 

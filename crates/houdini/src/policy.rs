@@ -16,7 +16,7 @@ use serde::Deserialize;
 pub const FILE: &str = "policy.json";
 /// Names the folder of a studio's plugin, so that its policy binds an artist's own copy too.
 pub const SITE_VARIABLE: &str = "CORTEXEL_HOUDINI_SITE";
-const FILE_VARIABLE: &str = "CORTEXEL_HOUDINI_POLICY";
+pub(crate) const FILE_VARIABLE: &str = "CORTEXEL_HOUDINI_POLICY";
 const MOST_BYTES: u64 = 1 << 20;
 
 /// A site's rules. What is left out is the artist's to choose.
@@ -46,14 +46,28 @@ impl Policy {
     /// The policy that applies: the studio package's, or the one beside the `plugin` folder, or the
     /// one that the environment names. One that is there and cannot be used is an error.
     pub fn find(plugin: Option<&Path>) -> Result<Self> {
+        Self::first_of(plugin.and_then(Path::parent).map(Path::to_owned), None)
+    }
+
+    /// The same for plugins in any of `homes`, whose package files may set `FILE_VARIABLE`.
+    pub(crate) fn first_of(
+        homes: impl IntoIterator<Item = PathBuf>,
+        named: Option<PathBuf>,
+    ) -> Result<Self> {
         let site = variable(SITE_VARIABLE);
-        let beside = [site.as_deref(), plugin.and_then(Path::parent)];
+        if let Some(site) = site.as_ref().filter(|it| !it.is_dir()) {
+            return Err(Error::Invalid(format!(
+                "{SITE_VARIABLE} names {}, which is not a folder, so nothing runs until the \
+                 studio's policy can be looked for there",
+                site.display()
+            )));
+        }
         // A dangling link or a folder that cannot be read is not the absence of a policy.
         let is_there = |path: &PathBuf| {
             !fs::symlink_metadata(path).is_err_and(|it| it.kind() == std::io::ErrorKind::NotFound)
         };
-        let found = beside.into_iter().flatten().map(|it| it.join(FILE)).find(is_there);
-        found.or_else(|| variable(FILE_VARIABLE)).map_or(Ok(Self::default()), Self::read)
+        let found = site.into_iter().chain(homes).map(|it| it.join(FILE)).find(is_there);
+        found.or(named).or_else(|| variable(FILE_VARIABLE)).map_or(Ok(Self::default()), Self::read)
     }
 
     /// The policy in a file.

@@ -1,6 +1,7 @@
 //! The files by which a user's running hosts are found.
 
 use std::{
+    env,
     fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -16,6 +17,9 @@ pub struct Advert {
     pub name: String,
     pub port: u16,
     pub token: String,
+    /// The real path of the folder whose memories it keeps.
+    #[serde(default)]
+    pub project: String,
 }
 
 /// Not the runtime folder, since clients start a server with few of their environment's variables.
@@ -59,20 +63,33 @@ impl Advert {
         format!("{}:{}", self.name, self.port)
     }
 
-    /// The one running host with this name or label, or with none the only one.
+    /// How closely its project encloses `folder`, if at all.
+    fn nearness(&self, folder: &Path) -> Option<usize> {
+        folder.starts_with(&self.project).then_some(self.project.len()).filter(|&it| it > 0)
+    }
+
+    /// The running host with this name or label, or with none any. Of several, it is the one whose
+    /// project most closely encloses the working folder.
     pub fn find(wanted: Option<&str>) -> io::Result<Self> {
         let files = fs::read_dir(folder()?).into_iter().flatten().flatten();
         let live = files.filter_map(|it| Self::read_if_live(&it.path()));
         let (mut found, others): (Vec<_>, Vec<_>) =
             live.partition(|it| wanted.is_none_or(|name| name == it.name || name == it.label()));
-        let list = |hosts: &[Self]| Vec::from_iter(hosts.iter().map(Self::label)).join(", ");
+        let here = env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+        let nearest = found.iter().map(|it| it.nearness(&here)).max().flatten();
+        found.retain(|it| it.nearness(&here) == nearest);
+        let described = |it: &Self| format!("{} (in {:?})", it.label(), it.project);
+        let list = |hosts: &[Self]| Vec::from_iter(hosts.iter().map(described)).join(", ");
         Err(io::Error::other(match (found.len(), wanted) {
             (1, _) => return Ok(found.remove(0)),
             (0, Some(name)) if !others.is_empty() => {
                 format!("no host called {name:?} is running; there is {}", list(&others))
             }
             (0, _) => "no host is running; start one, with serve_mcp(advertise=True)".into(),
-            _ => format!("several hosts are running; give --attach one of {}", list(&found)),
+            _ => format!(
+                "several hosts are running; start in the project of one, or give --attach one of {}",
+                list(&found)
+            ),
         }))
     }
 }

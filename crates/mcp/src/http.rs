@@ -33,6 +33,7 @@ const MOST_BODY_BYTES: usize = 2 * MOST_ARGUMENT_BYTES;
 pub struct HttpServer {
     port: u16,
     token: String,
+    project: String,
     advert: Option<NamedTempFile>,
     running: Background,
 }
@@ -44,6 +45,8 @@ impl Service {
             io::Error::new(error.kind(), format!("cannot serve MCP on port {port}: {error}"))
         })?;
         let (port, token, relayed) = (listener.port(), listener.token().to_owned(), self.clone());
+        let project = self.project.canonicalize().unwrap_or_else(|_| self.project.clone());
+        let project = project.to_string_lossy().into_owned();
         let connect = move || {
             let mut connection = Connection::new(self.clone())?;
             connection.needs_handshake = true;
@@ -57,7 +60,13 @@ impl Service {
             .layer(middleware::from_fn(notice_hanging_up))
             .route(relay::PATH, get(async move |request| relay::accept(relayed, request)));
         let rules = Rules { thread: THREAD, workers: WORKERS, token: TokenPlace::Header, refuse };
-        Ok(HttpServer { port, token, advert: None, running: listener.serve(routes, rules)? })
+        Ok(HttpServer {
+            port,
+            token,
+            project,
+            advert: None,
+            running: listener.serve(routes, rules)?,
+        })
     }
 }
 
@@ -74,7 +83,8 @@ impl HttpServer {
 
     /// Lets this user's [`attach`](crate::attach) find it by `name`, until it stops.
     pub fn advertise(&mut self, name: &str) -> io::Result<()> {
-        let advert = Advert { name: name.to_owned(), port: self.port, token: self.token.clone() };
+        let (token, project) = (self.token.clone(), self.project.clone());
+        let advert = Advert { name: name.to_owned(), port: self.port, token, project };
         self.advert = Some(advert.publish()?);
         Ok(())
     }

@@ -62,7 +62,8 @@ fn connect(Advert { port, token, .. }: &Advert) -> io::Result<BufReader<TcpStrea
 }
 
 /// Relays standard input and output to the [advertised](crate::HttpServer::advertise) host with
-/// this name, or to the only one, until the client closes standard input.
+/// this name, or to any, until the client closes standard input. Of several, it takes the one whose
+/// project holds the working folder.
 pub fn attach(name: Option<&str>) -> io::Result<()> {
     let host = Advert::find(name)?;
     let mut from_host = connect(&host)

@@ -1,4 +1,5 @@
-//! What PDG's handlers call. Nothing here waits or gives up the GIL, but to start and to stop.
+//! What PDG's handlers call. Nothing here waits or gives up the GIL, but to start, to stop and
+//! to read the store.
 
 use std::sync::Arc;
 
@@ -38,6 +39,14 @@ impl Perceiver {
     fn hip_changed(&self, event: &str, path: &Bound<PyString>) -> Result<()> {
         self.0.inbox.hip_changed(from_json(event)?, &path.to_string_lossy());
         Ok(())
+    }
+
+    fn leave_scene(&self) {
+        self.0.inbox.leave_scene();
+    }
+
+    fn drop_forgotten(&self, py: Python, runtime: &Runtime) -> Result<()> {
+        runtime.call(py, |it| Ok(self.0.inbox.drop_forgotten(it)?))
     }
 
     fn cooks(&self) -> Result<String> {

@@ -2,10 +2,10 @@
 
 use std::{
     collections::BTreeMap,
-    env,
     path::{Path, PathBuf},
 };
 
+use cortexel::Id;
 use cortexel_houdini::{
     install::RUNNING_PACKAGE,
     policy,
@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::{
-    error::{Result, to_json},
+    error::{Result, from_json, to_json},
     runtime::Runtime,
 };
 
@@ -43,8 +43,11 @@ impl Policy {
         fields.to_string()
     }
 
-    fn project(&self, py: Python, job: PathBuf) -> Result<String> {
-        py.detach(|| to_json(&Project::of(&job, env::current_dir().ok().as_deref(), &self.0)?))
+    fn project(&self, py: Python, job: PathBuf, started_in: Option<PathBuf>) -> Result<String> {
+        py.detach(|| {
+            project::make_room(&self.0)?;
+            to_json(&Project::of(&job, started_in.as_deref(), &self.0)?)
+        })
     }
 
     fn prepare(&self, py: Python, runtime: &Runtime, store: PathBuf) -> Result<()> {
@@ -69,6 +72,53 @@ pub fn changed_stages(py: Python, folder: PathBuf, store: PathBuf) -> Result<Vec
 #[pyfunction]
 pub fn take_in_stage(py: Python, runtime: &Runtime, stage: PathBuf, store: PathBuf) -> Result<u64> {
     runtime.call(py, |it| Ok(project::take_in_stage(it, &stage, &store)?))
+}
+
+/// What a session does to its project's store. Ids go in and out as JSON.
+#[pyclass(frozen)]
+pub struct ProjectStore(Py<Runtime>, PathBuf);
+
+#[pymethods]
+impl ProjectStore {
+    #[new]
+    fn new(runtime: Py<Runtime>, store: PathBuf) -> Self {
+        Self(runtime, store)
+    }
+
+    fn choose(&self, py: Python, settings: &str, everywhere: bool) -> Result<()> {
+        let settings = from_json(settings)?;
+        self.0.get().call(py, |it| Ok(project::choose(it, &self.1, &settings, everywhere)?))
+    }
+
+    fn publish(&self, py: Python, stage: PathBuf) -> Result<String> {
+        self.0.get().json(py, |it| Ok(project::publish(it, &stage, &self.1)?))
+    }
+
+    fn outdated_stages(&self, py: Python) -> Result<Vec<PathBuf>> {
+        self.0.get().call(py, |it| Ok(project::outdated_stages(it, &self.1)?))
+    }
+
+    fn forgotten_among(&self, py: Python, ids: &str) -> Result<String> {
+        self.0.get().json(py, |it| Ok(it.forgotten_among(from_json::<Vec<Id>>(ids)?)?))
+    }
+
+    fn owns_call(&self, py: Python, id: &str) -> Result<bool> {
+        self.0.get().call(py, |it| Ok(it.owns_call(from_json(id)?)))
+    }
+
+    fn call_off_calls(&self, py: Python) -> Result<()> {
+        self.0.get().call(py, |it| {
+            it.call_off_calls();
+            Ok(())
+        })
+    }
+
+    fn end_called_off_calls(&self, py: Python) -> Result<()> {
+        self.0.get().call(py, |it| {
+            it.end_called_off_calls();
+            Ok(())
+        })
+    }
 }
 
 #[pyfunction]

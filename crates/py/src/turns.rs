@@ -33,6 +33,10 @@ impl Turn {
         require_process(self.1).map(|()| py.detach(|| self.0.cancel()))
     }
 
+    fn call_off(&self) -> Result<bool> {
+        require_process(self.1).map(|()| self.0.call_off())
+    }
+
     fn wait(&self, py: Python, seconds: f64) -> bool {
         py.detach(|| self.0.wait(duration(seconds)))
     }

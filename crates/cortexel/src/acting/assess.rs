@@ -134,8 +134,12 @@ pub(super) fn readable(arguments: &Value) -> String {
             Value::Array(items) if !items.iter().all(is_plain) => {
                 items.iter().enumerate().for_each(|(at, it)| lines(&inner(&at), it, text));
             }
-            // Indented, so that a line of text cannot pass for another argument.
-            Value::String(words) => _ = writeln!(text, "{name}: {}", words.replace('\n', "\n    ")),
+            // Indented, so that a line of text cannot pass for another argument, and all alike, so
+            // that code keeps its meaning.
+            Value::String(words) if words.contains('\n') => {
+                _ = writeln!(text, "{name}:\n    {}", words.replace('\n', "\n    "));
+            }
+            Value::String(words) => _ = writeln!(text, "{name}: {words}"),
             _ => _ = writeln!(text, "{name}: {value}"),
         }
     }

@@ -116,10 +116,28 @@ impl Runtime {
 
     /// Cancels every open call of this runtime, whoever made it.
     pub fn cancel_calls(&self) {
-        let calls = self.shared.desk.open_calls();
         // All at once, or each would start as the one before it ends.
+        self.call_off_calls();
+        self.end_called_off_calls();
+    }
+
+    /// The half of [`cancel_calls`](Self::cancel_calls) that never waits for the store: no open
+    /// call will begin, and those that have are asked to stop.
+    pub fn call_off_calls(&self) {
+        let calls = self.shared.desk.open_calls();
         calls.iter().for_each(|call| call.is_called_off.store(true, SeqCst));
-        calls.iter().for_each(|call| self.stop_call(call, Ending::Cancelled));
+    }
+
+    /// The other half, which records their endings and gives their results.
+    pub fn end_called_off_calls(&self) {
+        for call in self.shared.desk.open_calls().iter().filter(|it| it.is_called_off()) {
+            self.stop_call(call, Ending::Cancelled);
+        }
+    }
+
+    /// Whether this runtime made a call that is still open, and so would run it.
+    pub fn owns_call(&self, call: Id) -> bool {
+        self.shared.desk.pending.lock().contains_key(&call)
     }
 
     /// Cancels what has not begun, and gives what has a moment to finish.

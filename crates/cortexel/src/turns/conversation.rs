@@ -17,6 +17,13 @@ const MOST_QUEUED: usize = 1000;
 /// Beyond this the oldest go.
 const MOST_NOTICES: usize = 32;
 
+/// News for the next model call.
+pub(super) struct Notice {
+    pub text: String,
+    /// Whether it may still be told.
+    pub stands: Box<dyn Fn(&World) -> bool + Send>,
+}
+
 /// One turn's part of a conversation.
 #[derive(Clone)]
 pub(super) struct Said {
@@ -72,7 +79,7 @@ pub(super) fn leaf_text(value: &Value) -> String {
 #[derive(Default)]
 struct Conversation {
     past: Vec<Arc<Said>>,
-    notices: VecDeque<String>,
+    notices: VecDeque<Notice>,
     queue: VecDeque<Job>,
     running: Option<Running>,
     has_a_thread: bool,
@@ -176,14 +183,14 @@ impl Conversations {
         self.with(session, |it| it.running.as_ref().is_some_and(|running| running.is_cleared))
     }
 
-    pub(super) fn add_notices(&self, session: &str, notices: impl IntoIterator<Item = String>) {
+    pub(super) fn add_notices(&self, session: &str, notices: impl IntoIterator<Item = Notice>) {
         self.with(session, |it| {
             it.notices.extend(notices);
             it.notices.drain(..it.notices.len().saturating_sub(MOST_NOTICES));
         });
     }
 
-    pub(super) fn take_notices(&self, session: &str) -> Vec<String> {
+    pub(super) fn take_notices(&self, session: &str) -> Vec<Notice> {
         self.with(session, |it| it.notices.drain(..).collect())
     }
 
@@ -206,7 +213,7 @@ impl Conversations {
             let is_whole = sessions.contains(&Runtime::session_id(name));
             let goes = |said: &Said| is_whole || said.quotes(quotes);
             dropped.extend(it.past.extract_if(.., |said| goes(said)).map(|said| said.turn));
-            it.notices.retain(|notice| !is_whole && !quotes(notice));
+            it.notices.retain(|notice| !is_whole && !quotes(&notice.text));
             if let Some(its) = &mut it.running
                 && let Some(said) = its.said.take_if(|said| goes(said))
             {

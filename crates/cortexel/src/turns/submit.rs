@@ -2,9 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc, thread, time::Duration};
 
+use bevy_ecs::world::World;
 use cortexel_llm::Key;
 
-use super::{Turn, TurnEvent, conversation::Conversations, run};
+use super::{
+    Turn, TurnEvent,
+    conversation::{Conversations, Notice},
+    run,
+};
 use crate::{
     Error, Result, Runtime,
     acting::{Approval, Origin, Requester, require_the_person},
@@ -93,8 +98,20 @@ impl Runtime {
 
     /// Gives the next model call in `session`, of a running turn or a later one, some news as data.
     pub fn notify(&self, session: &str, notice: &str) {
+        self.notify_while(session, notice, |_| true);
+    }
+
+    /// The same, but it is dropped unless `stands` is true when its time comes. That sees what any
+    /// process has forgotten, and must not call the runtime.
+    pub fn notify_while(
+        &self,
+        session: &str,
+        notice: &str,
+        stands: impl Fn(&World) -> bool + Send + 'static,
+    ) {
         if !notice.trim().is_empty() {
-            self.shared.conversations.add_notices(session, [start_of(notice, MOST_NOTICE_BYTES)]);
+            let (text, stands) = (start_of(notice, MOST_NOTICE_BYTES), Box::new(stands));
+            self.shared.conversations.add_notices(session, [Notice { text, stands }]);
         }
     }
 

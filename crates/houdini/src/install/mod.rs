@@ -5,6 +5,7 @@
 
 mod files;
 mod folders;
+mod package;
 
 use std::{
     fs,
@@ -13,17 +14,16 @@ use std::{
 
 use cortexel::{Error, Result};
 use serde::Serialize;
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use self::files::{Files, is_inside};
 pub use self::{
     files::{Origin, RUNNING_PACKAGE},
     folders::{Account, System},
+    package::installed_policy,
 };
 use crate::{
     ASSETS,
-    policy::SITE_VARIABLE,
     project::{cannot, replace},
 };
 
@@ -33,8 +33,6 @@ const HOME: &str = "cortexel";
 const SAMPLE_POLICY: &str = "policy.sample.json";
 /// In a build, the list of its files.
 const MANIFEST: &str = "installed.txt";
-/// The package file sets this to the build's name, by which we also know the file for ours.
-const BUILD_VARIABLE: &str = "CORTEXEL_HOUDINI_BUILD";
 
 /// Where the plugin goes.
 #[derive(Clone, Debug)]
@@ -99,26 +97,6 @@ impl Target {
         }
     }
 
-    fn package(&self, build: &str) -> Value {
-        let mut variables = vec![json!({ BUILD_VARIABLE: build })];
-        let home = match self {
-            Self::Preferences(_) => format!("$HOUDINI_PACKAGE_PATH/../{HOME}"),
-            Self::Studio(_) => format!("$HOUDINI_PACKAGE_PATH/{HOME}"),
-        };
-        if matches!(self, Self::Studio(_)) {
-            variables.push(json!({ SITE_VARIABLE: home }));
-        }
-        json!({ "env": variables, "hpath": format!("{home}/{build}") })
-    }
-
-    /// The build that the package file names, if that file is ours.
-    fn present_build(&self) -> Option<String> {
-        let text = fs::read_to_string(self.package_file()).ok()?;
-        let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-        let mut variables = package["env"].as_array()?.iter();
-        variables.find_map(|it| it[BUILD_VARIABLE].as_str().map(str::to_owned))
-    }
-
     fn contents(&self) -> impl Iterator<Item = PathBuf> {
         fs::read_dir(self.home()).into_iter().flatten().flatten().map(|it| it.path())
     }
@@ -139,7 +117,7 @@ impl Target {
             put(&folder.join(MANIFEST), names.join("\n").as_bytes())?;
             plugin.files.iter().try_for_each(|(name, bytes)| put(&folder.join(name), bytes))?;
             sample_policy.iter().try_for_each(|path| put(path, sample()))?;
-            put(&package_file, format!("{:#}\n", self.package(&plugin.build)).as_bytes())?;
+            put(&package_file, self.package(&plugin.build).as_bytes())?;
             if let Some(before) = before.filter(|it| *it != plugin.build) {
                 let is_old = |it: &PathBuf| is_build(it) && *it != folder && !it.ends_with(&before);
                 // Windows holds a module that is loaded. The next installation tries again.

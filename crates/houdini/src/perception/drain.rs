@@ -1,8 +1,11 @@
 //! The thread that records an inbox, and tells the agent of failed cooks.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use cortexel::Runtime;
+use cortexel::{Runtime, core::Erased};
 
 use super::{Inbox, node::FailedCook};
 
@@ -14,12 +17,12 @@ const MOST_QUOTED_LOGS: usize = 3;
 
 /// It holds the runtime only for moments, so that it keeps no store open.
 pub(super) fn run(
-    inbox: &Inbox,
+    inbox: &Arc<Inbox>,
     runtime: &dyn Fn() -> Option<Runtime>,
     session: &str,
     project: &str,
 ) {
-    let (mut failed, mut notice_due) = (Vec::new(), None);
+    let (mut failed, mut notice_due, mut scene) = (Vec::new(), None, 0);
     loop {
         let (mut batch, is_last) = inbox.next_batch(notice_due);
         // Meanwhile the inbox goes on counting, so a store that is full or locked loses nothing.
@@ -33,11 +36,14 @@ pub(super) fn run(
                 _ => return,
             }
         }
+        if scene != batch.scene {
+            (failed, notice_due, scene) = (Vec::new(), None, batch.scene);
+        }
         failed.append(&mut batch.failed);
         if !failed.is_empty() {
             let due = *notice_due.get_or_insert_with(|| Instant::now() + GATHERING);
             if batch.is_calm || is_last || Instant::now() >= due {
-                runtime().inspect(|it| it.notify(session, &summary(&failed)));
+                runtime().inspect(|it| notify(it, session, &failed, inbox, scene));
                 (failed, notice_due) = (Vec::new(), None);
             }
         }
@@ -45,6 +51,15 @@ pub(super) fn run(
             return;
         }
     }
+}
+
+/// The notice lapses with its scene, or when one of its cooks is forgotten.
+fn notify(runtime: &Runtime, session: &str, cooks: &[FailedCook], inbox: &Arc<Inbox>, scene: u64) {
+    let (ids, inbox) = (Vec::from_iter(cooks.iter().map(|it| it.id)), Arc::downgrade(inbox));
+    runtime.notify_while(session, &summary(cooks), move |world| {
+        inbox.upgrade().is_none_or(|it| it.scene() == scene)
+            && ids.iter().all(|it| it.get::<Erased>(world).is_none())
+    });
 }
 
 fn summary(cooks: &[FailedCook]) -> String {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use cortexel::{
-    Id, Percept,
+    Id, Percept, Runtime,
     inspection::start_of,
     perception::{ChangeHip, CookState, FailedItems, HipEvent, HipPath, Tally},
     redact,
@@ -46,6 +46,8 @@ pub struct Failure {
     pub frame: Option<f64>,
     /// The end of its log, if it is among its cook's first failures.
     pub log: String,
+    #[serde(skip)]
+    cook: Id,
 }
 
 /// What has happened in one Houdini and is not yet recorded. It is safe to share.
@@ -65,6 +67,8 @@ struct State {
     batch: Batch,
     failures: VecDeque<Failure>,
     failure_count: u64,
+    /// How many scenes have been left.
+    scene: u64,
 }
 
 struct Recording {
@@ -85,6 +89,7 @@ pub(super) struct Batch {
     pub percepts: Vec<Percept>,
     pub failed: Vec<FailedCook>,
     pub is_calm: bool,
+    pub scene: u64,
 }
 
 /// The last lines of a log that fit, without credentials.
@@ -95,6 +100,11 @@ pub(crate) fn end_of_log(log: &str) -> String {
 }
 
 impl State {
+    fn held_cooks(&self) -> BTreeSet<Id> {
+        let ended = self.nodes.values().filter_map(|it| Some(it.last?.0));
+        self.failures.iter().map(|it| it.cook).chain(ended).collect()
+    }
+
     fn drop_node(&mut self, number: u64) {
         if let (Some(mut node), Some(recording)) = (self.nodes.remove(&number), &self.recording) {
             node.end(true);
@@ -158,12 +168,39 @@ impl Inbox {
                 item: failed.item,
                 frame: failed.frame,
                 log: log.clone(),
+                cook: node.cook(|| recording.new_id()).id,
             });
         }
         node.take(event, || recording.new_id());
         if node.is_due() && state.due.insert(number) {
             self.has_news.notify_one();
         }
+    }
+
+    /// Drops the failures of a scene that is going, and withdraws the notices of them. Its nodes
+    /// must have been unwatched.
+    pub fn leave_scene(&self) {
+        let mut state = self.state.lock();
+        state.scene += 1;
+        state.failures.clear();
+        state.batch.failed.clear();
+    }
+
+    pub(super) fn scene(&self) -> u64 {
+        self.state.lock().scene
+    }
+
+    /// Drops what it holds of cooks that any process has forgotten. This reads the store.
+    pub fn drop_forgotten(&self, runtime: &Runtime) -> cortexel::Result<()> {
+        let held = self.state.lock().held_cooks();
+        if !held.is_empty() {
+            let (gone, state) = (runtime.forgotten_among(held)?, &mut *self.state.lock());
+            state.failures.retain(|it| !gone.contains(&it.cook));
+            for node in state.nodes.values_mut() {
+                node.last.take_if(|it| gone.contains(&it.0));
+            }
+        }
+        Ok(())
     }
 
     /// Takes a change of the scene file.
@@ -184,7 +221,7 @@ impl Inbox {
             let is_waiting = node.is_cooking && node.items > 0 && node.last.is_none();
             let (state, tally) = (node.open_cook().map(|it| (it.state(), it.tally)))
                 .or(is_waiting.then_some((CookState::Cooking, waiting)))
-                .or(node.last)?;
+                .or(node.last.map(|(_, state, tally)| (state, tally)))?;
             Some(CookView { node: node.path.clone(), state, tally })
         };
         self.state.lock().nodes.values().filter_map(view).collect()
@@ -229,7 +266,7 @@ impl Inbox {
             None => self.has_news.wait_while(&mut guard, is_dull),
         }
         let state = &mut *guard;
-        let mut batch = take(&mut state.batch);
+        let mut batch = Batch { scene: state.scene, ..take(&mut state.batch) };
         for number in take(&mut state.due) {
             if let (Some(node), Some(recording)) = (state.nodes.get_mut(&number), &state.recording)
             {

@@ -99,7 +99,7 @@ pub(super) struct Node {
     pub path: String,
     pub is_cooking: bool,
     /// How its last cook ended.
-    pub last: Option<(CookState, Tally)>,
+    pub last: Option<(Id, CookState, Tally)>,
     pub items: u64,
     /// Cooks whose end has not been reported. One begins with its first ending, since every node
     /// of a graph is told of every cook, even of one that only generates.
@@ -181,7 +181,7 @@ impl Node {
         Self { path, told: Some(HashSet::new()), catching_up: Some(false), ..Self::default() }
     }
 
-    fn cook(&mut self, new_id: impl FnOnce() -> Id) -> &mut NodeCook {
+    pub fn cook(&mut self, new_id: impl FnOnce() -> Id) -> &mut NodeCook {
         if self.open_cook().is_none() && self.cooks.len() < MOST_WAITING_COOKS {
             self.cooks.push_back(NodeCook {
                 id: new_id(),
@@ -202,7 +202,7 @@ impl Node {
         self.is_cooking = false;
         if let Some(cook) = self.cooks.back_mut().filter(|it| it.is_open) {
             (cook.is_open, cook.was_cut_short) = (false, is_cut_short);
-            self.last = Some((cook.state(), cook.tally));
+            self.last = Some((cook.id, cook.state(), cook.tally));
         }
     }
 

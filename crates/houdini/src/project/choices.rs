@@ -79,6 +79,43 @@ pub fn prepare(runtime: &Runtime, store: &Path, policy: &Policy) -> Result<()> {
     if given == before { Ok(()) } else { note(store, NOTE, &given) }
 }
 
+/// Gives a project's `store` the person's choice of `model.*` or state tracking. With `everywhere`
+/// their default store gets it too, and with that every project that has no choice of its own.
+pub fn choose(
+    runtime: &Runtime,
+    store: &Path,
+    settings: &Settings,
+    everywhere: bool,
+) -> Result<()> {
+    let has_a_model = settings.keys().any(|it| it.starts_with("model."));
+    let configure = |runtime: &Runtime| {
+        let has_delegates =
+            standings(runtime)?.iter().any(|it| it.delegate.name != Delegate::OF_THE_SETTINGS);
+        if has_a_model && has_delegates {
+            let why = "delegates would answer instead; change them with `cortexel delegates`";
+            return Err(Error::Invalid(why.into()));
+        }
+        runtime.configure(settings.clone()).map(drop)
+    };
+    configure(runtime)?;
+    let own = own_store()?;
+    if !everywhere || own == store {
+        return Ok(());
+    }
+    Runtime::open(&own).and_then(|it| configure(&it).and(it.close())).map_err(|error| {
+        Error::Invalid(format!("that holds for this project only: {}: {error}", own.display()))
+    })?;
+    // It is not this project's own choice, so the next one for every project reaches it too.
+    let (present, mut given) = (Choices::of(runtime)?, noted::<Choices>(store, NOTE));
+    if has_a_model {
+        given.models = present.models;
+    }
+    if settings.contains_key(TRACKING) {
+        given.tracks_state = present.tracks_state;
+    }
+    note(store, NOTE, &given)
+}
+
 /// Puts back whatever the policy fixes. It writes only if something differs.
 pub fn enforce(runtime: &Runtime, policy: &Policy) -> Result<()> {
     if let Some(models) = policy.models() {

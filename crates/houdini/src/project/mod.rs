@@ -1,6 +1,7 @@
 //! Where a project's store is, and what it takes from the artist, the studio and the team.
 
 mod choices;
+mod room;
 mod stages;
 
 use std::{
@@ -14,8 +15,9 @@ use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
 pub use self::{
-    choices::{enforce, missing_key, prepare},
-    stages::{changed_stages, take_in_stage},
+    choices::{choose, enforce, missing_key, prepare},
+    room::make_room,
+    stages::{changed_stages, outdated_stages, publish, take_in_stage},
 };
 use crate::policy::{Policy, variable};
 
@@ -36,11 +38,12 @@ pub struct Project {
 
 impl Project {
     /// The project for a value of `$JOB`. Houdini points an unset one at the home folder or at the
-    /// folder that it was `started_in`; that counts only once it has stages or a store.
+    /// folder that it was `started_in`; that counts only once it has stages or a store. Give none
+    /// if Houdini was started with a `$JOB`.
     pub fn of(job: &Path, started_in: Option<&Path>, policy: &Policy) -> Result<Self> {
         let homeless = || Error::Invalid("there is no home folder".into());
         let home = dirs::home_dir().ok_or_else(homeless)?;
-        let moved = policy.stores.as_ref().map(|it| it.join(plain(&person_name())));
+        let moved = policy.stores.as_deref().map(login_folder);
         let moved = moved.or_else(|| variable("CORTEXEL_HOUDINI_STORES"));
         let stores = match &moved {
             Some(folder) => folder.clone(),
@@ -63,6 +66,11 @@ impl Project {
         let store = if is_apart { stores.join("no-project") } else { own_store()? };
         Ok(Self { folder: home, store, stages: None })
     }
+}
+
+/// This user's folder among a studio's stores.
+fn login_folder(stores: &Path) -> PathBuf {
+    stores.join(plain(&person_name()))
 }
 
 /// The store that the `cortexel` command uses when it is given none.

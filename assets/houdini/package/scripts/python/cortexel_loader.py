@@ -31,11 +31,22 @@ def panel() -> Any:
 
 def notice(error: Exception) -> Any:
     """A widget that stands in for the panel, and says why."""
-    binding = "PySide6" if hou.applicationVersion()[0] >= 21 else "PySide2"
-    widget = importlib.import_module(binding + ".QtWidgets").QPlainTextEdit()
+    text = _report(error)
+    widget = _widgets().QPlainTextEdit()
     widget.setReadOnly(True)
-    widget.setPlainText(_report(error))
+    widget.setPlainText(text)
     return widget
+
+
+def _widgets() -> Any:
+    """Two Qts in one process crash it, so the one that is loaded wins over one that could be."""
+    for binding in ("PySide6", "PySide2"):
+        if f"{binding}.QtCore" in sys.modules or f"{binding}.QtWidgets" in sys.modules:
+            return importlib.import_module(f"{binding}.QtWidgets")
+    try:
+        return importlib.import_module("PySide6.QtWidgets")
+    except ImportError:
+        return importlib.import_module("PySide2.QtWidgets")
 
 
 class _CannotLoad(Exception):

@@ -40,6 +40,7 @@ pub(super) fn monitor_stream(host: &Host, arguments: &Value) -> Outcome {
         return Ok(json!({"monitor_id": id, "node": path, "status": "monitoring"}));
     }
 
+    inbox.drop_forgotten(&host.runtime()?)?;
     let mut monitors = monitors.0.lock();
     let Some((path, seen)) = monitors.remove(id) else {
         return Err(missing("monitor", id, "", monitors.keys().map(String::as_str)));

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -105,20 +107,31 @@ class Perception:
 
     def stop(self) -> None:
         """Leave no handler or thread behind. A second call does nothing."""
+        finish = self.let_go()
+        finish()
+
+    def let_go(self) -> Callable[[], None]:
+        """Remove the handlers, and give the rest of `stop`, which waits for the store."""
+        # Houdini may be half gone, as it quits.
+        with suppress(hou.Error):
+            self._look_if_no_one_ticks()
         native, self._native = self._native, None
-        if native:
-            tops.before_cook.remove(self._watch_network)
-            self._drop_handlers()
-            native.stop()
+        if native is None:
+            return lambda: None
+        tops.before_cook.remove(self._watch_network)
+        self._drop_handlers()
+        return native.stop
 
     def scene_changed(self, kind: str, path: str) -> None:
         """`kind` is before_clear, cleared, loaded, merged, saved or saved_as."""
         if self._native is None:
             return
         if kind == "before_clear":
+            self._look_if_no_one_ticks()
             self._drop_handlers()
+            self._native.leave_scene()
             # The old scene's nodes must not be found again while they are being destroyed.
-            self._next_sweep = float("inf")
+            self._next_sweep = math.inf
         else:
             self._native.hip_changed(json.dumps(kind), path)
             self._next_sweep = 0.0
@@ -141,11 +154,21 @@ class Perception:
 
         The state is cooking, cooked, failed or cancelled. `done` counts items that succeeded.
         """
+        self._look_if_no_one_ticks()
         return list(json.loads(self._native.cooks())) if self._native else []
 
     def failures_since(self, number: int) -> list[dict[str, Any]]:
-        """The latest failures after `number`: `number` (from 1), `node`, `item`, `frame`, `log`."""
+        """This scene's failures after `number`: `number` (from 1), `node`, `item`, `frame`, `log`."""
+        self._look_if_no_one_ticks()
         return list(json.loads(self._native.failures_since(number))) if self._native else []
+
+    def drop_forgotten(self) -> None:
+        """Drop the cooks and failures that any process has forgotten.
+
+        This reads the store, so it may wait. Any thread may call it.
+        """
+        if native := self._native:
+            native.drop_forgotten(self._arguments[0])
 
     def recorded(self, limit: int = 100) -> list[dict[str, Any]]:
         """The session's latest cooks and scene changes as the world has them, oldest first.
@@ -154,6 +177,13 @@ class Perception:
         """
         runtime, _, session, _ = self._arguments
         return list(json.loads(_native.Perceiver.recorded(runtime, session, limit)))
+
+    def _look_if_no_one_ticks(self) -> None:
+        """hython has no event loop, so a script's own cooks are found when it asks or ends."""
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and not hou.isUIAvailable() and self._next_sweep < math.inf:
+            self._sweep, self._next_sweep = None, 0.0
+            self.tick(math.inf)
 
     def _drop_handlers(self) -> None:
         self._sweep = None

@@ -10,20 +10,17 @@ import os
 import sys
 import threading
 import time
-import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, NamedTuple, Protocol, overload
+from typing import Any, overload
 
 import hou
 
 from cortexel import (
-    Approval,
     Call,
     Error,
-    InvalidInputError,
     McpServer,
     NotDoneError,
     Runtime,
@@ -32,45 +29,21 @@ from cortexel import (
     _native,
     _waiting,
 )
-from cortexel._convert import to_json
-from cortexel.houdini import websocket
+from cortexel.houdini import scene
 from cortexel.houdini.errands import Errands
+from cortexel.houdini.history import Request
+from cortexel.houdini.keys import Keys
+from cortexel.houdini.patience import Patience
 from cortexel.houdini.perception import Perception
 from cortexel.houdini.policy import Policy
 from cortexel.houdini.pump import Pump
-from cortexel.houdini.workspace import Place, Workspace
+from cortexel.houdini.reporter import Reporter
+from cortexel.houdini.servers import Server, Servers
+from cortexel.houdini.workspace import Place, Workspace, stand_in_for_the_job
 
 _PERCEPTION_SECONDS = 0.0004
 _GLANCE_SECONDS = 0.002
-_PATIENCE_SECONDS = 0.5
 _QUIT_SECONDS = 10.0
-_MOST_SELECTED = 20
-_MOST_WARNINGS = 50
-_SCENE_EVENTS = {
-    "BeforeClear": "before_clear",
-    "AfterClear": "cleared",
-    "AfterLoad": "loaded",
-    "AfterMerge": "merged",
-    "AfterSave": "saved",
-}
-
-
-class Server(Protocol):
-    """Serves external clients at `url`, if they show `token`."""
-
-    url: str
-    token: str
-
-    def close(self) -> None:
-        """Stop serving."""
-
-
-class Request(NamedTuple):
-    """What the artist asked for and when, and the turn that answers it."""
-
-    prompt: str
-    turn: Turn
-    time: float
 
 
 class Session:
@@ -90,9 +63,8 @@ class Session:
         self.problem: str | None = None
         self.policy: Policy | None = None
         self.perception: Perception | None = None
-        self.mcp: McpServer | None = None
-        self.websocket: Server | None = None
-        self.warnings: deque[str] = deque(maxlen=_MOST_WARNINGS)
+        self._reporter = Reporter(has_ui=self.has_agent)
+        self.warnings, self._reporting = self._reporter.warnings, self._reporter.reporting
         self.is_opening = self.is_stopped = False
 
         self._workspace: Workspace | None = None
@@ -101,17 +73,13 @@ class Session:
         self._attempt = 0
         self._errands = Errands()
         self._for_the_main_thread: deque[Callable[[], object]] = deque()
-        # Every request in this project, for the panel. Another project gets another list.
-        self.history: list[Request] = []
-        self._turns: list[Turn] = []
-        self._turns_lock = threading.Lock()
-        self._keys: dict[str, str] = {}
+        self._keys, self._servers, self._scene = Keys(), Servers(), scene.Scene()
         self._listeners: list[Callable[[], object]] = []
-        self._wanted_ports: dict[str, int] = {}
-        self._file, self._is_loading = hou.hipFile.path(), False
         self._is_woken = self._is_working = False
         self._defer: Callable[[Callable[[], None]], object] | None = None
         self._handlers = contextlib.ExitStack()
+        # Now, since Houdini may change its working folder later.
+        stand_in_for_the_job()
         self._add_handlers()
         self.reopen()
 
@@ -141,28 +109,57 @@ class Session:
         return self._workspace.place.store if self._workspace else None
 
     @property
+    def has_project(self) -> bool:
+        """Whether `$JOB` names a project, which then has a store of its own."""
+        return bool(self._workspace and self._workspace.place.stages)
+
+    @property
+    def mcp(self) -> McpServer | None:
+        """The MCP server, while it runs."""
+        return self._servers.mcp
+
+    @property
+    def websocket(self) -> Server | None:
+        """The WebSocket server, while it runs."""
+        return self._servers.websocket
+
+    @property
+    def history(self) -> list[Request]:
+        """The requests in this project that have not been forgotten. This reads the store."""
+        workspace = self._workspace
+        return workspace.history.requests() if workspace else []
+
+    @property
     def turns(self) -> list[Turn]:
         """The turns under way or waiting, oldest first."""
-        with self._turns_lock:
-            self._turns = [it for it in self._turns if not it.done()]
-            return list(self._turns)
+        workspace = self._workspace
+        return workspace.history.turns() if workspace else []
 
     @property
     def key_needed(self) -> str | None:
-        """The variable that would hold the model's key, if there is no key yet."""
-        destination = self._keyless_destination()
-        return destination.split()[-1] if destination and destination not in self._keys else None
+        """The variable that would hold the model's key, if there is none or it was refused."""
+        runtime = self.runtime
+        return None if runtime is None else self._keys.needed(runtime)
+
+    @property
+    def uses_pasted_key(self) -> bool:
+        """Whether the model's key came from `set_key`."""
+        runtime = self.runtime
+        return runtime is not None and self._keys.pasted(runtime)[1] is not None
 
     def set_key(self, text: str) -> None:
         """Use this key for the model's address until Houdini quits. It is kept in memory only."""
-        key = text.strip()
-        if not key or not key.isascii() or not key.isprintable() or " " in key:
-            raise InvalidInputError("that is not a key: paste the key alone, with no spaces in it")
-        self._open_workspace()
-        if (destination := self._keyless_destination()) is None:
-            raise InvalidInputError("the model needs no key, or has one from the environment")
-        self._keys[destination] = key
+        self._keys.set(self._open_workspace().runtime, text)
         self._tell_listeners()
+
+    def drop_keys(self) -> None:
+        """Forget every key that `set_key` was given."""
+        self._keys.clear()
+        self._tell_listeners()
+
+    def choose(self, settings: Mapping[str, Any], *, everywhere: bool = True) -> None:
+        """Set `model.*` or `cognition.enabled`, by default for your other projects too."""
+        self._open_workspace().choose(settings, everywhere=everywhere)
 
     def on_change(self, listener: Callable[[], object]) -> Callable[[], None]:
         """Call `listener()` on the main thread when the runtime, problem, key or servers change.
@@ -187,30 +184,26 @@ class Session:
                 "there is no agent in hython; use `call` for tools and `runtime` for memory"
             )
         workspace = self._open_workspace()
-        return partial(self._submit, workspace, self.history, prompt, self._scene_context())
+        return partial(self._submit, workspace, prompt, scene.context())
 
-    def _submit(
-        self, workspace: Workspace, history: list[Request], prompt: str, scene: str
-    ) -> Turn:
-        assert self.policy
+    def _submit(self, workspace: Workspace, prompt: str, context: str) -> Turn:
         asked = time.time()
         # Another program may have changed the store since it was opened.
-        self.policy._native.enforce(workspace.runtime._native)
-        delegate, destination = _native.missing_key(workspace.runtime._native) or (None, "")
-        key = self._keys.get(destination)
+        workspace.policy._native.enforce(workspace.runtime._native)
+        delegate, key = self._keys.pasted(workspace.runtime)
         turn = workspace.runtime.submit_turn(
             prompt,
             system=_native.houdini_assets("system_prompt.md")["system_prompt.md"],
-            context=scene,
+            context=context,
             # Routing must not take a pasted key to another delegate's address.
-            delegate=delegate if key else None,
+            delegate=delegate,
             api_key=key,
             project=workspace.place.folder,
             session=self.name,
         )
-        with self._turns_lock:
-            self._turns.append(turn)
-        history.append(Request(prompt, turn, asked))
+        if key:
+            self._keys.watch(turn, key)
+        workspace.history.add(Request(prompt, turn, asked))
         return turn
 
     def submit_call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Call:
@@ -260,11 +253,9 @@ class Session:
 
     def stop_work(self) -> None:
         """Cancel every turn and call, those of external clients too."""
-        # The newest first, or each would start as the one before it ends.
-        for turn in reversed(self.turns):
-            turn.cancel()
-        if self._workspace:
-            self._workspace.runtime.cancel_calls()
+        if workspace := self._workspace:
+            record_the_ends = workspace.call_off()
+            record_the_ends()
 
     def publish(self, name: str | None = None) -> Future[dict[str, Any]]:
         """Write `$JOB/cortexel/NAME.usda` for the team, on another thread. The default is your login."""
@@ -282,39 +273,24 @@ class Session:
 
     def serve_mcp(self, port: int = 0) -> McpServer:
         """Let `cortexel mcp --attach houdini` reach the tools, through the gate."""
-        workspace = self._open_workspace()
-        self._require(bool(self.policy and self.policy.allows_mcp), "MCP")
-        if self.mcp is None:
-            self.mcp = workspace.runtime.serve_mcp(
-                port, project=workspace.place.folder, advertise=True, name="houdini"
-            )
-            self._wanted_ports["serve_mcp"] = port
-            self._tell_listeners()
-        return self.mcp
+        server = self._servers.serve_mcp(self._open_workspace(), port)
+        self._tell_listeners()
+        return server
 
     def serve_websocket(self, port: int = 9999) -> Server:
         """Let clients of SYNAPSE's protocol reach the tools, with a token and through the gate."""
-        workspace = self._open_workspace()
-        self._require(bool(self.policy and self.policy.allows_websocket), "WebSocket")
-        if self.websocket is None:
-            self.websocket = websocket.serve(workspace.runtime, workspace.place.folder, port)
-            self._wanted_ports["serve_websocket"] = port
-            self._tell_listeners()
-        return self.websocket
+        server = self._servers.serve_websocket(self._open_workspace(), port)
+        self._tell_listeners()
+        return server
 
     def stop_serving(self) -> None:
         """Stop both servers, and cancel their clients' calls."""
-        self._wanted_ports.clear()
-        for server in self._take_servers():
-            server.close()
-        self._tell_listeners()
+        self._servers.stop("mcp")
+        self.stop_server("websocket")
 
     def stop_server(self, kind: str) -> None:
         """Stop the "mcp" or the "websocket" server alone."""
-        self._wanted_ports.pop(f"serve_{kind}", None)
-        if server := getattr(self, kind):
-            setattr(self, kind, None)
-            server.close()
+        self._servers.stop(kind)
         self._tell_listeners()
 
     def reopen(self) -> None:
@@ -373,7 +349,7 @@ class Session:
         self._wake()
 
     def _warn_later(self, text: str) -> None:
-        self._later(partial(self._warn, text))
+        self._later(partial(self._reporter.warn, text))
 
     def _catch_up(self) -> None:
         while self._for_the_main_thread:
@@ -386,12 +362,12 @@ class Session:
             if self.is_stopped:
                 self._catch_up()
             # Houdini may turn its event loop within a cook or a load.
-            elif not self._is_working and not self._is_within_a_load():
+            elif not self._is_working and not self._scene.is_within_a_load():
                 self._work(0.0)
 
     def _work(self, wait: float) -> None:
         # File > Set Project sends no event.
-        if not self._is_within_a_load():
+        if not self._scene.is_within_a_load():
             self._follow_the_job()
         self._catch_up()
         self._is_working = True
@@ -406,74 +382,47 @@ class Session:
         finally:
             self._is_working = False
 
-    def _is_within_a_load(self) -> bool:
-        # A load that fails sends no AfterLoad.
-        self._is_loading = self._is_loading and hou.hipFile.isLoadingHipFile()
-        return self._is_loading
-
     def _while_waiting(self, awaited: object) -> Callable[[float], None]:
-        """What the main thread does as it waits. It gives up on what only it could move on."""
-        next_look, asked = time.monotonic() + _PATIENCE_SECONDS, set[str]()
+        """What the main thread does as it waits."""
+        patience = Patience(awaited, self.name)
 
         def work(seconds: float) -> None:
-            nonlocal next_look, asked
             if self._is_working:
                 time.sleep(min(seconds, _GLANCE_SECONDS))
             else:
                 self._work(min(seconds, _GLANCE_SECONDS))
-            if time.monotonic() < next_look:
-                return
-            if self._is_working:
-                raise NotDoneError("a tool cannot wait for another on the main thread")
-            approvals = self._approvals_for(awaited)
-            # Seen twice, so that a loop over a turn's events has had its chance to answer.
-            if stuck := next((it for it in approvals if it.call in asked), None):
-                raise NotDoneError(
-                    f"{stuck.tool} needs approval, and the panel cannot ask while the main thread "
-                    f"waits; answer there or with runtime.approve({stuck.call!r}), and wait again"
-                )
-            next_look, asked = time.monotonic() + _PATIENCE_SECONDS, {it.call for it in approvals}
+            # Without a panel, an answer can only come from elsewhere, so it is worth waiting for.
+            workspace = self._workspace if self.has_agent else None
+            patience.check(workspace, is_within_a_tool=self._is_working)
 
         return work
-
-    def _approvals_for(self, awaited: object) -> list[Approval]:
-        # Without a panel, an answer can only come from elsewhere, so it is worth waiting for.
-        approvals = self.runtime.approvals() if self.runtime and self.has_agent else []
-        if isinstance(awaited, _native.Call):
-            return [it for it in approvals if it.call == awaited.id()]
-        return [it for it in approvals if it.session == self.name or it.origin == "chat"]
 
     def _on_file_event(self, event: hou.EnumValue) -> None:
         if not _is_main_thread():
             self._later(partial(self._on_file_event, event))
             return
         with self._reporting():
-            # Only Houdini 22 has BeforeQuit.
-            names = (*_SCENE_EVENTS, "BeforeLoad", "BeforeQuit")
-            name = next((it for it in names if getattr(hou.hipFileEventType, it, it) == event), "")
-            if name == "BeforeQuit":
+            kind = self._scene.change_of(event)
+            if kind == "before_quit":
                 self._at_exit()
-            elif not self.is_stopped:
-                self._scene_changed(name)
+            elif kind and not self.is_stopped:
+                self._scene_changed(kind)
 
-    def _scene_changed(self, event: str) -> None:
-        kind, path = _SCENE_EVENTS.get(event), hou.hipFile.path()
-        if event in ("BeforeLoad", "AfterLoad"):
-            self._is_loading = event == "BeforeLoad"
-        if event in ("BeforeLoad", "BeforeClear"):
-            self.stop_work()
-        if kind is None:
-            return
-        if kind == "saved" and path != self._file:
-            kind = "saved_as"
-        self._file = path
+    def _scene_changed(self, kind: str) -> None:
+        if kind in ("before_load", "before_clear"):
+            self._call_off()
         # In the midst of a load, $JOB is neither the old scene's nor the new one's.
-        if kind != "before_clear" and not self._is_loading:
+        elif not self._scene.is_loading:
             self._follow_the_job()
-        if self.perception:
-            self.perception.scene_changed(kind, path)
+        if self.perception and kind != "before_load":
+            self.perception.scene_changed(kind, hou.hipFile.path())
         if kind == "loaded":
             self._take_in()
+
+    def _call_off(self) -> None:
+        """Like `stop_work`, but it does not wait for a store that another program has locked."""
+        if self._workspace:
+            self._errand(self._workspace.call_off())
 
     def _follow_the_job(self) -> None:
         job = self._scratch or hou.getenv("JOB") or ""
@@ -504,7 +453,7 @@ class Session:
     def _fail(self, attempt: int, why: str) -> None:
         if attempt == self._attempt:
             self.is_opening, self.problem = False, why
-            self._say(f"Cortexel cannot start: {why}")
+            self._reporter.say(f"Cortexel cannot start: {why}")
             self._tell_listeners()
 
     def _enter(self, attempt: int, policy: Policy, workspace: Workspace) -> None:
@@ -524,26 +473,25 @@ class Session:
             self.perception.start()
             if not hou.hipFile.isNewFile():
                 self.perception.scene_changed("loaded", hou.hipFile.path())
-        for serve, port in list(self._wanted_ports.items()):
+        for serve in self._servers.wanted():
             with self._reporting():
-                getattr(self, serve)(port)
+                serve(workspace)
         if self.has_agent and (variable := self.key_needed):
             hou.ui.setStatusMessage(f"Cortexel needs a key: open its panel, or set {variable}")
         self._tell_listeners()
 
     def _leave(self) -> None:
         with self._reporting():
-            self.stop_work()
+            self._call_off()
         workspace, perception = self._workspace, self.perception
         self._workspace = self.perception = None
-        self.history = []
         if perception:
             with self._reporting():
-                perception.stop()
+                self._errand(perception.let_go())
         if workspace:
             workspace.is_left.set()
             workspace.bridge.close()
-            for server in self._take_servers():
+            for server in self._servers.take():
                 self._errand(server.close)
             self._errand(workspace.close)
 
@@ -560,13 +508,8 @@ class Session:
 
         self._errands.add(task)
 
-    def _take_servers(self) -> list[Server]:
-        servers: list[Server | None] = [self.mcp, self.websocket]
-        self.mcp = self.websocket = None
-        return [it for it in servers if it]
-
     def _open_workspace(self) -> Workspace:
-        if _is_main_thread() and not self._is_within_a_load():
+        if _is_main_thread() and not self._scene.is_within_a_load():
             self._follow_the_job()
         if self.is_opening:
             self.wait_until_open()
@@ -574,53 +517,10 @@ class Session:
             raise Error(self.problem)
         return self._workspace
 
-    def _require(self, is_allowed: bool, clients: str) -> None:
-        if not is_allowed:
-            path = self.policy and self.policy.path
-            raise Error(f"your studio's policy ({path}) does not allow {clients} clients")
-
-    def _keyless_destination(self) -> str | None:
-        missing = _native.missing_key(self._workspace.runtime._native) if self._workspace else None
-        return missing[1] if missing else None
-
-    def _scene_context(self) -> str:
-        selected = hou.selectedNodes()
-        return to_json(
-            {
-                "houdini": hou.applicationVersionString(),
-                "file": None if hou.hipFile.isNewFile() else hou.hipFile.path(),
-                "frame": hou.frame(),
-                "selected": [it.path() for it in selected[:_MOST_SELECTED]],
-                "selected_count": len(selected),
-            }
-        )
-
     def _tell_listeners(self) -> None:
         for listener in list(self._listeners):
             with self._reporting():
                 listener()
-
-    @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
-        """An error must not reach Houdini's event loop, nor stop the steps after it."""
-        try:
-            yield
-        except Exception as error:  # noqa: BLE001
-            if self._warn(f"{type(error).__name__}: {error}") and not isinstance(error, Error):
-                traceback.print_exc()
-
-    def _warn(self, text: str) -> bool:
-        """Say it unless it was the last thing said, since a tick may fail twenty times a second."""
-        is_new = not self.warnings or self.warnings[-1] != text
-        if is_new:
-            self.warnings.append(text)
-            self._say(f"Cortexel: {text}")
-        return is_new
-
-    def _say(self, text: str) -> None:
-        print(text, file=sys.stderr)
-        if self.has_agent:
-            hou.ui.setStatusMessage(text)
 
 
 def _is_main_thread() -> bool:

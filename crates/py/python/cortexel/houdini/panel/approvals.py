@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable
 
@@ -16,14 +17,33 @@ _MOST_CARDS = 5
 _MOST_LINES = 10
 _AT_MOST = QtWidgets.QSizePolicy.Policy.Maximum
 _FIXED = QtGui.QFontDatabase.SystemFont.FixedFont
+# All but plain ASCII is looked at. These are printable to Python, and yet show as nothing.
+_UNUSUAL = re.compile(r"[^\t\n -~]")
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+_FOREIGN = (
+    "Another program on this project asks for this, and it would not run in this Houdini. "
+    "Approve it there, or with cortexel approve."
+)
 
 Act = Callable[[Callable[[Runtime], object]], None]
+
+
+def spelt_out(text: str) -> str:
+    """With an escape for each character that is unseen, or that moves or breaks a line."""
+
+    def shown(found: re.Match[str]) -> str:
+        it = found[0]
+        return it if it.isprintable() and not _BLANK.match(it) else f"\\u{{{ord(it):x}}}"
+
+    return _UNUSUAL.sub(shown, text)
 
 
 class Card(QtWidgets.QFrame):
     """One call, with the whole of its arguments."""
 
-    def __init__(self, approval: Approval, act: Act) -> None:
+    def __init__(self, approval: Approval, act: Act, *, is_ours: bool) -> None:
         super().__init__()
         self.setObjectName("card")
         self.approval, call = approval, approval.call
@@ -32,7 +52,7 @@ class Card(QtWidgets.QFrame):
         self.time_left.setMinimumWidth(0)
         self.arguments = look.text_view()
         self.arguments.setFont(QtGui.QFontDatabase.systemFont(_FIXED))
-        self.arguments.setPlainText(approval.arguments or "(no arguments)")
+        self.arguments.setPlainText(spelt_out(approval.arguments) or "(no arguments)")
         lines = approval.arguments.count("\n") + 1
 
         self.reason = look.field("Reason, if you reject it")
@@ -50,17 +70,22 @@ class Card(QtWidgets.QFrame):
         length = f" · {lines} lines" if lines > _MOST_LINES else ""
         title = look.row(look.Label(approval.tool, "heading"), self.time_left)
         title.setStretch(0, 1)
+        foreign = [] if is_ours else [look.Label(_FOREIGN, "warn")]
         self.setLayout(
             look.column(
                 title,
-                look.Label(f"{approval.level} · {risk} · from {approval.agent}{length}", "quiet"),
+                *foreign,
+                look.Label(
+                    f"{approval.level} · {risk} · from {spelt_out(approval.agent)}{length}", "quiet"
+                ),
                 self.arguments,
                 look.row(self.reason, self.reject),
                 look.row(self.approve, self.allow),
                 margin=6,
             )
         )
-        self.allow.setVisible(approval.can_allow_for_session)
+        self.approve.setVisible(is_ours)
+        self.allow.setVisible(is_ours and approval.can_allow_for_session)
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         """Be as tall as the arguments are once wrapped. Longer ones scroll."""
@@ -86,14 +111,17 @@ class Approvals(look.Page):
         super().__init__()
         self._act, self._moved, self._more = act, 0.0, look.Label(tone="quiet")
         self.cards: dict[str, Card] = {}
+        self.has_ours = False
         self._box = self.fill(self._more, margin=0)
         self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Preferred, _AT_MOST)
 
     def sizeHint(self) -> QtCore.QSize:
         return QtCore.QSize(0, self._box.totalHeightForWidth(self.viewport().width()))
 
-    def show_approvals(self, approvals: list[Approval]) -> bool:
-        """Show these, and say whether any is new."""
+    def show_approvals(self, ours: list[Approval], foreign: list[Approval]) -> bool:
+        """Show this Houdini's and then other programs', and say whether any of ours is new."""
+        approvals, own = ours + foreign, {it.call for it in ours}
+        self.has_ours = bool(ours)
         wanted = {it.call: it for it in approvals[:_MOST_CARDS]}
         new, gone = [it for it in wanted if it not in self.cards], self.cards.keys() - wanted.keys()
         for call in gone:
@@ -101,8 +129,8 @@ class Approvals(look.Page):
             card.hide()
             card.deleteLater()
         for call in new:
-            self.cards[call] = Card(wanted[call], self._act)
-            self._box.insertWidget(self._box.count() - 1, self.cards[call])
+            self.cards[call] = Card(wanted[call], self._act, is_ours=call in own)
+            self._box.insertWidget(list(wanted).index(call), self.cards[call])
             self.cards[call].show()
         if new or gone:
             self._moved = time.monotonic()
@@ -110,7 +138,7 @@ class Approvals(look.Page):
         self._more.say_or_hide(f"{more} more are waiting" if more else "")
         self.setVisible(bool(approvals))
         self.tick()
-        return bool(new)
+        return not own.isdisjoint(new)
 
     def tick(self) -> None:
         """Count down, and make room for the cards."""

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cortexel.houdini.history import Request
 from cortexel.houdini.panel.look import one_line
-from cortexel.houdini.session import Request
 from cortexel.turns import Event, Turn
 
 MARKS = {"running": "•", "done": "✓", "failed": "✗"}

@@ -11,8 +11,17 @@ from typing import TYPE_CHECKING
 
 __all__ = ["QShortcut", "Qt", "QtCore", "QtGui", "QtWidgets", "web_engine"]
 
-# Two Qts in one process crash it, so the one that is loaded wins over one that could be.
-_IS_SIX = "PySide2" not in sys.modules and importlib.util.find_spec("PySide6") is not None
+
+def _is_six() -> bool:
+    # Two Qts in one process crash it, so the one that is loaded wins over one that could be. A
+    # studio's shim may give it the other's name, so it is asked.
+    core = sys.modules.get("PySide6.QtCore") or sys.modules.get("PySide2.QtCore")
+    if core is None:
+        return importlib.util.find_spec("PySide6") is not None
+    return not core.qVersion().startswith("5.")
+
+
+_IS_SIX = _is_six()
 
 if TYPE_CHECKING or _IS_SIX:
     from PySide6 import QtCore, QtGui, QtWidgets

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from cortexel.houdini.panel import look
 from cortexel.houdini.panel.approvals import Act
 from cortexel.houdini.panel.qt import QtGui, QtWidgets
+from cortexel.houdini.panel.settings import Choose
 
 _FINE = {"burnout": "green", "energy": "medium"}
 _CORRECTIONS = {
@@ -23,7 +24,7 @@ _TONES = {"yellow": "warn", "orange": "warn", "red": "bad"}
 class Rail(QtWidgets.QWidget):
     """Two rows, which stay put."""
 
-    def __init__(self, act: Act, stop: Callable[[], None]) -> None:
+    def __init__(self, act: Act, choose: Choose, stop: Callable[[], None]) -> None:
         super().__init__()
         self._is_on = True
         self.state, self.activity = look.Label(), look.Label(tone="quiet")
@@ -36,8 +37,9 @@ class Rail(QtWidgets.QWidget):
             for words, levels in _CORRECTIONS.items()
         ]
         self.menu.addSeparator()
-        self.switch = self._entry(
-            "", lambda it: it.configure({"cognition.enabled": not self._is_on}), act
+        self.switch = self.menu.addAction("")
+        self.switch.triggered.connect(
+            lambda *_: choose({"cognition.enabled": not self._is_on}, True)
         )
         # A button's own menu would run a nested event loop; `popup` does not.
         self.correct = look.button(
@@ -70,7 +72,7 @@ class Rail(QtWidgets.QWidget):
         self.fine.setVisible(is_low)
         for entry in self._corrections:
             entry.setEnabled(is_on)
-        turn = f"Turn estimates {'off' if is_on else 'on'}"
+        turn = f"Turn estimates {'off' if is_on else 'on'} in all projects"
         self.switch.setText("Your studio has set estimates" if is_fixed else turn)
         self.switch.setEnabled(not is_fixed)
 

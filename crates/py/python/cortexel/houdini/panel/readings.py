@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from cortexel import Call, Runtime, TurnResult
+from cortexel import Call, TurnResult
+from cortexel.houdini.history import Request
 from cortexel.houdini.panel.faces import REVIEW, WORK
 from cortexel.houdini.panel.review import Provenance, Render
-from cortexel.houdini.session import Request, Session
+from cortexel.houdini.session import Session
+from cortexel.houdini.workspace import Workspace
 
 _SLOW_SECONDS = 2.0
 _MOST_RECORDS = 12
@@ -20,10 +22,11 @@ class Reader:
     """Reads one runtime, and hands `tell` each reading that has changed, by name."""
 
     def __init__(
-        self, session: Session, runtime: Runtime, tell: Callable[[dict[str, Any]], None]
+        self, session: Session, workspace: Workspace, tell: Callable[[dict[str, Any]], None]
     ) -> None:
-        self._session, self._runtime, self._tell = session, runtime, tell
-        self._history, self._project = session.history, session.project or "."
+        self._session, self._workspace, self._tell = session, workspace, tell
+        self._runtime, self._project = workspace.runtime, workspace.place.folder
+        self._history: list[Request] = []
         self._tools: frozenset[str] = frozenset()
         self._told: dict[str, Any] = {}
         self._slow_due = self._render_due = 0.0
@@ -57,7 +60,15 @@ class Reader:
     def _read(self, readings: dict[str, Any]) -> None:
         runtime = self._runtime
         self._tools = self._tools or frozenset(it["name"] for it in runtime.tools())
-        readings["approvals"] = runtime.approvals()
+        if (history := self._workspace.history.requests()) is not self._history:
+            # It is the first reading, or something was forgotten: the panel starts again.
+            self._history, self._ended, self._money, self._last_work = history, 0, None, None
+            self._told.clear()
+            self.turn_to(self._face)
+            readings["history"] = history
+        if perception := self._session.perception:
+            perception.drop_forgotten()
+        readings["approvals"] = self._workspace.approvals()
         readings["turns"] = len(self._history)
         while self._ended < len(self._history) and self._history[self._ended].turn.done():
             request = self._history[self._ended]
@@ -80,6 +91,8 @@ class Reader:
         readings["model"] = settings["model.name"]
         readings["tools"] = self._tools
         readings["key_needed"] = self._session.key_needed
+        readings["uses_pasted_key"] = self._session.uses_pasted_key
+        readings["still_published"] = self._workspace.still_published()
         if self._face == WORK:
             readings["health"] = runtime.health()
 

@@ -87,7 +87,7 @@ class Review(look.Page):
         self.keep = look.button("Cancel", lambda: self._ask(False))
         self._question = look.group(
             look.Label(
-                "Write this project's memories to $JOB/cortexel, in place of those you published "
+                "Write your own memories of this project to $JOB/cortexel, in place of those you published "
                 "before? Everyone on the project can read them. Your states are left out.",
                 "warn",
             ),

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from cortexel.houdini.panel import look
-from cortexel.houdini.panel.approvals import Act
 from cortexel.houdini.panel.qt import QtWidgets
-from cortexel.houdini.session import Server, Session
+from cortexel.houdini.servers import Server
+from cortexel.houdini.session import Session
 
 # Runs something on the main thread, shows its error if it has one, and says whether it went well.
 Attempt = Callable[[Callable[[], object]], bool]
+# Takes settings, and whether they are for every project.
+Choose = Callable[[dict[str, Any], bool], None]
 
 
 class FirstRun(QtWidgets.QFrame):
@@ -76,9 +79,15 @@ class Switch(QtWidgets.QWidget):
 class Setup(look.Page):
     """The model, and external clients."""
 
-    def __init__(self, session: Session, attempt: Attempt, act: Act) -> None:
+    def __init__(
+        self, session: Session, attempt: Attempt, choose: Choose, ask_for_a_key: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._session, self._attempt = session, attempt
+
+        def change_key() -> None:
+            session.drop_keys()
+            ask_for_a_key()
 
         def use_local() -> None:
             settings = {
@@ -87,16 +96,19 @@ class Setup(look.Page):
                 "model.name": self.name.text().strip(),
                 "model.key_variable": "none",
             }
-            act(lambda runtime: runtime.configure(settings))
+            choose(settings, not self.only_here.isChecked())
 
-        self.model = look.Label()
+        self.model, self.only_here = look.Label(), QtWidgets.QCheckBox("In this project only")
+        self.only_here.setToolTip("Otherwise it is for your other projects and your default store.")
+        self.change_key = look.button("Change the key", change_key)
+        self.change_key.hide()
         self.address = look.field("Its address", "http://localhost:11434")
         self.name = look.field("Its name, such as qwen3")
         self.use = look.button("Use", use_local)
         self.use.setEnabled(False)
         self.name.textChanged.connect(lambda text: self.use.setEnabled(bool(text.strip())))
         about = look.Label("Or use a local server with OpenAI's protocol, such as Ollama:", "quiet")
-        self.local = look.group(about, self.address, look.row(self.name, self.use))
+        self.local = look.group(about, self.address, look.row(self.name, self.use), self.only_here)
         self.mcp = Switch("MCP clients", lambda on: self._turn("mcp", session.serve_mcp, on))
         self.websocket = Switch(
             "WebSocket clients", lambda on: self._turn("websocket", session.serve_websocket, on)
@@ -105,7 +117,7 @@ class Setup(look.Page):
             "Programs on this machine that have the token get the tools, with the same approvals."
         )
         self.fill(
-            look.section("Model", self.model, self.local),
+            look.section("Model", self.model, look.row(self.change_key, None), self.local),
             look.section("External clients", look.Label(terms, "quiet"), self.mcp, self.websocket),
             None,
         )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 from cortexel import Error, Runtime
+from cortexel.houdini.history import Request
 from cortexel.houdini.panel import look
 from cortexel.houdini.panel.approvals import Approvals
 from cortexel.houdini.panel.conversation import Conversation, Exchange
@@ -30,6 +30,7 @@ from cortexel.turns import Event
 _READING_SECONDS = 0.0005
 _CATCHING_UP_MS, _STREAMING_MS, _WATCHING_MS = 1, 40, 250
 _TYPING_SECONDS = 2.0
+_NO_PROJECT = "No project: $JOB is not set, so this store is shared with all such scenes."
 
 
 class Panel(QtWidgets.QWidget):
@@ -42,6 +43,7 @@ class Panel(QtWidgets.QWidget):
         self._reader: Reader | None = None
         self._typed = self._next_glance = 0.0
         self._has_news: bool = True
+        self._failures_passed: int = 0
         self._watcher = Watcher(self, self._look, self._complain)
         self.timer = QtCore.QTimer(self)
         self.timer.timeout.connect(self.tick)
@@ -53,13 +55,14 @@ class Panel(QtWidgets.QWidget):
     def _build(self) -> None:
         self.setStyleSheet(look.style_sheet())
         self.setMinimumWidth(look.px(280))
-        self.rail, self.approvals = Rail(self._act, self._stop), Approvals(self._act)
+        self.rail, self.approvals = Rail(self._act, self._choose, self._stop), Approvals(self._act)
         self.problem, self.notice = look.Label(), look.Label(tone="bad")
+        self.no_project, self.still_published = look.Label(tone="quiet"), look.Label(tone="warn")
         self.retry = look.button("Try again", self.session.reopen)
         self.first_run = FirstRun(self.session, self._attempt, partial(self.pick, SETUP))
         self.direct, self.work, self.review = Direct(), Work(), Review(self._publish)
         self.inspector = Docked(lambda then: self._act(lambda it: it.inspect().url, then))
-        self.setup = Setup(self.session, self._attempt, self._act)
+        self.setup = Setup(self.session, self._attempt, self._choose, partial(self.pick, DIRECT))
         self.tools = Palette(self._close_palette)
         self.tabs, self.stack = QtWidgets.QTabBar(), QtWidgets.QStackedWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -75,7 +78,8 @@ class Panel(QtWidgets.QWidget):
         self.composer.textChanged.connect(self._note_typing)
         self.send = look.button("Send", self._send)
         beside = look.column(look.button("Tools", self._toggle_palette), self.send)
-        parts = (self.rail, self.problem, self.retry, self.approvals, self.tabs, self.stack)
+        notes = (self.no_project, self.still_published, self.problem, self.retry)
+        parts = (self.rail, *notes, self.approvals, self.tabs, self.stack)
         box = look.column(*parts, self.notice, look.row(self.composer, beside), margin=6)
         box.setStretchFactor(self.stack, 1)
         self.setLayout(box)
@@ -118,12 +122,12 @@ class Panel(QtWidgets.QWidget):
         if self.is_closed or not self.isVisible():
             return
         talk = self._conversation
-        is_behind = talk.advance(self.session.history, _READING_SECONDS)
+        is_behind = talk.advance(self._requests, _READING_SECONDS)
         if self._has_news and not is_behind:
             self._has_news = False
             self.work.show_plan(talk.latest_work)
             self.review.show_exchange(talk.latest_work)
-        if not (talk.is_running or self.approvals.cards):
+        if not (talk.is_running or self.approvals.has_ours):
             self._faces.went_idle()
         face = self._faces.shown if is_behind else self._faces.settle(is_typing=self._is_typing())
         if face != self._face:
@@ -151,15 +155,16 @@ class Panel(QtWidgets.QWidget):
         self._next_glance = time.monotonic() + _WATCHING_MS / 2000
         self.approvals.tick()
         if self._face == WORK and (perception := self.session.perception):
-            seen = self._failures[-1]["number"] if self._failures else 0
-            self._failures.extend(perception.failures_since(seen))
-            self.work.show_cooks(perception.cooks(), list(self._failures))
+            # Read anew each time, since one may have been forgotten or gone with its scene.
+            failures = perception.failures_since(self._failures_passed)[-MOST_FAILURES:]
+            self._failures_passed = failures[0]["number"] - 1 if failures else 0
+            self.work.show_cooks(perception.cooks(), failures)
         elif self._face == REVIEW:
             self.review.look_at_undo()
 
     def _show_activity(self) -> None:
         doing = "Working" if self._conversation.is_running else "Idle"
-        doing = "Waiting for you" if self.approvals.cards else doing
+        doing = "Waiting for you" if self.approvals.has_ours else doing
         self.rail.show_activity(doing, self._conversation.tokens, self._money)
 
     def _turn_to(self, face: int) -> None:
@@ -200,17 +205,24 @@ class Panel(QtWidgets.QWidget):
         is_composing = is_recent and not self.composer.document().isEmpty()
         return is_in_a_face or is_composing or self.tools.isVisible()
 
-    def _start_afresh(self) -> None:
-        self._conversation, self._faces, self._face = Conversation(self._hear), Faces(), -1
+    def _show_requests(self, requests: list[Request]) -> None:
+        """Start the conversation again, from a list that goes on growing."""
+        self._requests, self._conversation = requests, Conversation(self._hear)
         # Turns that ended before this tab opened switch no face.
-        self._turns_before = len(self.session.history) - len(self.session.turns)
-        self._failures = deque[dict[str, Any]](maxlen=MOST_FAILURES)
+        self._turns_before = len(requests) - len(self.session.turns)
         self._money: float | None = None
         self._has_news = True
         for part in (self.direct, self.review):
             part.start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._faces, self._face = Faces(), -1
+        self._failures_passed = 0
+        # The reader gives them, once it has seen that they are not forgotten.
+        self._show_requests([])
+        self.still_published.say_or_hide("")
         self.inspector.undock()
-        self.approvals.show_approvals([])
+        self.approvals.show_approvals([], [])
         self.rail.show_state(None, is_on=True, is_fixed=False)
         self.first_run.hide()
         self._complain("")
@@ -220,12 +232,14 @@ class Panel(QtWidgets.QWidget):
         session = self.session
         if (runtime := session.runtime) is not self._runtime:
             self._runtime, self._reader = runtime, None
-            if runtime:
-                tell = partial(self._watcher.post, partial(self._read, runtime))
-                self._reader = Reader(session, runtime, tell)
+            if workspace := session._workspace:
+                tell = partial(self._watcher.post, partial(self._read, workspace.runtime))
+                self._reader = Reader(session, workspace, tell)
             self._start_afresh()
         opening = "Opening the project's store…" if session.is_opening else ""
         self.problem.say_or_hide(session.problem or opening, "bad" if session.problem else "quiet")
+        lacks_project = runtime is not None and not session.has_project
+        self.no_project.say_or_hide(_NO_PROJECT if lacks_project else "")
         self.retry.setVisible(bool(session.problem) and not session.is_stopped)
         for part in (self.rail, self.send, self.setup, self.review, self.inspector):
             part.setEnabled(runtime is not None)
@@ -243,7 +257,13 @@ class Panel(QtWidgets.QWidget):
             return
         for name, value in readings.items():
             match name:
-                case "approvals" if self.approvals.show_approvals(value):
+                case "history":
+                    self._show_requests(value)
+                case "uses_pasted_key":
+                    self.setup.change_key.setVisible(value)
+                case "still_published":
+                    self.still_published.say_or_hide(value, "warn")
+                case "approvals" if self.approvals.show_approvals(*value):
                     self._faces.work_started()
                 case "money":
                     self._money = value
@@ -269,10 +289,14 @@ class Panel(QtWidgets.QWidget):
         self, change: Callable[[Runtime], Any], then: Callable[[Any], object] | None = None
     ) -> None:
         """Do something to the store, off the main thread, and then read it again."""
-        if (runtime := self._runtime) and (reader := self._reader):
+        if (runtime := self._runtime) is not None and (reader := self._reader):
             self._complain("")
             self._watcher.do(partial(change, runtime), then)
             self._watcher.do(reader.hurry)
+
+    def _choose(self, settings: dict[str, Any], everywhere: bool) -> None:
+        if workspace := self.session._workspace:
+            self._act(lambda _: workspace.choose(settings, everywhere=everywhere))
 
     def _attempt(self, action: Callable[[], object]) -> bool:
         try:
