@@ -21,7 +21,7 @@ from common import MB, add_run_options, machine, positive, run_cortexel
 from cortexel import ManualClock, Runtime
 from replay import START, invented, write_corpus
 
-SECTIONS = ("association", "composition", "verification", "inquiry", "profile")
+SECTIONS = ("association", "composition", "verification", "patterns", "profile")
 MOST_ADDED = 0.10
 # For ten times the memories. Linear work gives 10 and some cache misses; quadratic work gives 100.
 MOST_GROWTH = 25
