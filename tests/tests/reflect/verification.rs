@@ -1,6 +1,15 @@
 //! Claims, verdicts, trust, safeguards and the barrier. Turns are in `test_verification.py`.
 
-use std::{fs, path::Path, sync::mpsc, thread, time::Duration};
+use std::{
+    fs,
+    path::Path,
+    sync::{
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc,
+    },
+    thread,
+    time::Duration,
+};
 
 use cortexel::{
     Correction, Envelope, Id, ManualClock, PlayOptions, Runtime, Scene, Signals,
@@ -214,7 +223,9 @@ fn forbid(tool: &str) -> NewSafeguard {
 #[test]
 fn a_safeguard_holds_at_once_and_no_tool_can_touch_it() {
     let (runtime, host) = (Runtime::in_memory().unwrap(), Requester::host("."));
-    runtime.register_tool(Tool::new("render", "", Gate::Approve, |_, _| Ok(json!(1)))).unwrap();
+    runtime
+        .register_tool(Tool::new("render", "For a test.", Gate::Approve, |_, _| Ok(json!(1))))
+        .unwrap();
     let waiting = runtime.submit_call("render", json!({}), &host).unwrap();
     let id = runtime.add_safeguard(forbid("render")).unwrap();
     runtime.answer(waiting.id(), Verdict::Approve, None).unwrap();
@@ -223,7 +234,7 @@ fn a_safeguard_holds_at_once_and_no_tool_can_touch_it() {
     }
     assert!(coached(&runtime).contains("Not before dailies"));
 
-    let lift = Tool::new("lift", "", Gate::Inform, move |context, _| {
+    let lift = Tool::new("lift", "For a test.", Gate::Inform, move |context, _| {
         let runtime = context.runtime()?;
         Ok(json!([runtime.lift_safeguard(id).is_ok(), runtime.add_safeguard(forbid("x")).is_ok()]))
     });
@@ -291,16 +302,21 @@ fn it_is_saved_replayed_exported_and_forgotten() {
     let folder = tempdir().unwrap();
     let [store, stage, shared] = ["store", "a.usda", "shared"].map(|it| folder.path().join(it));
     let (runtime, host) = (Runtime::open(&store).unwrap(), Requester::host("."));
-    let works = |it: Result<Value, ToolFailure>| {
-        runtime.register_tool(Tool::new("cook", "", Gate::Inform, move |_, _| it.clone())).unwrap();
+    let has_run = AtomicBool::new(false);
+    let works_once = move |_: &_, _: &_| match has_run.swap(true, SeqCst) {
+        false => Ok(json!(1)),
+        true => Err(ToolFailure::new("Boom", "no")),
+    };
+    runtime.register_tool(Tool::new("cook", "For a test.", Gate::Inform, works_once)).unwrap();
+    let cook = || {
         let call = runtime.submit_call("cook", json!({"node": "mist"}), &host).unwrap();
         _ = call.result();
         Some(call)
     };
-    let served = NewClaim { call: works(Ok(json!(1))), ..NewClaim::new("Cook it", "It cooked") };
+    let served = NewClaim { call: cook(), ..NewClaim::new("Cook it", "It cooked") };
     let motor = runtime.claim(served).unwrap().claim_id.unwrap();
     assert!(runtime.judge(motor, Outcome::Verified.into()).unwrap().reflex);
-    let failed = works(Err(ToolFailure::new("Boom", "no")));
+    let failed = cook();
     assert!(runtime.get_claim(motor).unwrap().retired);
     assert!(runtime.claim(NewClaim { call: failed, ..NewClaim::new("q", "a") }).is_err());
 
