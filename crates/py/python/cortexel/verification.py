@@ -10,6 +10,7 @@ from typing import Any, Literal, cast
 
 from cortexel import _native
 from cortexel._convert import to_json
+from cortexel._native import Claims
 from cortexel.acting import Acting, Call, _guarded
 from cortexel.errors import checked
 
@@ -46,8 +47,8 @@ class Verifying(Acting):
     _native: _native.Runtime
 
     @property
-    def _claims(self) -> _native.Claims:
-        return _native.Claims(self._native)
+    def _claims(self) -> Claims:
+        return Claims(self._native)
 
     @checked
     def claim(
