@@ -12,6 +12,10 @@ from typing import Any
 import cortexel
 import pytest
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+
+from loopback_model import LoopbackModel, say
+
 DAY = 86_400
 
 
@@ -62,3 +66,15 @@ def test_the_command_asks_and_takes_a_rejection(store: Path) -> None:
     command(store, "inquiry", "answer", asked["id"][:8], "No,", "that", "is", "wrong")
     assert command(store, "inquiry")["inquiries"][0]["status"] == "rejected"
     assert command(store, "patterns")["count"] == 0
+
+
+def test_a_turn_carries_the_question_once_the_session_has_settled(store: Path) -> None:
+    clock = cortexel.ManualClock(time.time())
+    with LoopbackModel(lambda _: say("Done")) as model:
+        command(store, "configure", f"model.base_url={model.url}", "model.key_variable=none")
+        with cortexel.Runtime.open(store, clock=clock) as rt:
+            for prompt in ["Add a key light", "How busy is the farm?", "Publish the layout"]:
+                rt.submit_turn(prompt).result(30)
+                clock.advance(300)
+    carried = [json.dumps(it.messages[-1]).count("<inquiry ") for it in model.requests]
+    assert carried == [0, 1, 0]

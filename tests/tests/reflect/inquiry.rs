@@ -151,7 +151,11 @@ fn cross_in_the_evenings() -> Person {
 fn at_most_one_random_history_in_twenty_ever_raises_an_inquiry() {
     let raises = |&seed: &u64| {
         let mut person = Person::new(seed, None);
-        person.first_question(20 + (seed * 7 % 61) as u32);
+        // New evidence is tested once in five working days, so this misses no look.
+        for _ in 0..4 + seed % 13 {
+            person = person.work(5);
+            person.ask();
+        }
         !person.runtime.inquiries().unwrap().inquiries.is_empty()
     };
     let raised = (0..200).filter(raises).count();

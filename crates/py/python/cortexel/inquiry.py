@@ -34,9 +34,7 @@ class Inquiring:
         return cast("dict[str, Any]", json.loads(self._inquirer.inquiries()))
 
     @checked
-    def ask_inquiry(
-        self, *, project: Path | None = None
-    ) -> dict[str, Any] | None:
+    def ask_inquiry(self, *, project: Path | None = None) -> dict[str, Any] | None:
         """The inquiry that is due, if this is a calm moment. Show it: it is given only once."""
         return cast("dict[str, Any] | None", json.loads(self._inquirer.ask(project)))
 
