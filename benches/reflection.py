@@ -30,6 +30,8 @@ QUERIES = 300
 LIMIT = 10
 VOCABULARY = [f"w{number}x" for number in range(20_000)]
 
+Queries = Sequence[str] | Sequence[list[float]]
+
 
 def switches(enabled: bool) -> dict[str, bool]:
     """Every reflection section's switch. Exits if the product lacks one."""
@@ -74,7 +76,7 @@ def in_turns(case: str, on: Callable[[], float], off: Callable[[], float], repea
     """Print each side's median, and return whether reflection adds little enough."""
     pairs = [(on(), off()) if turn % 2 else (off(), on())[::-1] for turn in range(repeats)]
     with_it, without = (statistics.median(side) for side in zip(*pairs, strict=True))
-    added = with_it / without - 1
+    added: float = with_it / without - 1
     verdict = "met" if added < MOST_ADDED else "MISSED"
     print(
         f"| {case} | {with_it * 1e3:.3f} ms | {without * 1e3:.3f} ms | {added:+.1%} | {verdict} |"
@@ -108,13 +110,13 @@ def compare_recall(count: int, repeats: int) -> bool:
             off.query(query, limit=LIMIT)
         vectors = on.embed(asked[:QUERIES])
 
-        def each(runtime: Runtime, turns: list[Sequence[str] | Sequence[list[float]]]) -> float:
+        def each(runtime: Runtime, turns: list[Queries]) -> float:
             queries = turns.pop()
             return seconds(lambda: [runtime.query(it, limit=LIMIT) for it in queries]) / QUERIES
 
         rng = random.Random(1)
         by_text = [rng.choices(asked, k=QUERIES) for _ in range(repeats)]
-        cases = {
+        cases: dict[str, Sequence[Queries]] = {
             f"Text recall, {count:,} memories, {brought / len(hits):.0%} of hits by link": by_text,
             f"Vector recall, {count:,} memories": [vectors] * repeats,
         }
