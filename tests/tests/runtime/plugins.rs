@@ -105,6 +105,8 @@ fn every_system_runs_in_a_span_with_its_name() {
     tracing_subscriber::registry().with(entered.clone()).init();
     let (runtime, clock) = crate::on_manual_clock(Runtime::builder().preset("moneta"));
     runtime.deposit("note").unwrap();
+    let twins = runtime.deposit_many(["said twice"; 2]).unwrap();
+    runtime.signal_attention(twins.into_iter().map(|id| (id, 0.1))).unwrap();
     runtime.observe("session", Some("hello"), Signals::default()).unwrap();
     clock.advance(1e6).unwrap();
     runtime.run_sleep_pass().unwrap();
