@@ -103,8 +103,8 @@ fn every_system_runs_in_a_span_with_its_name() {
     let entered = Entered::default();
     // Global, since other tests' threads would otherwise switch the shared call sites off.
     tracing_subscriber::registry().with(entered.clone()).init();
-    let (runtime, clock) = crate::on_manual_clock(Runtime::builder().preset("moneta"));
-    runtime.deposit("note").unwrap();
+    let builder = Runtime::builder().preset("moneta").set("association.enabled", true);
+    let (runtime, clock) = crate::on_manual_clock(builder);
     let twins = runtime.deposit_many(["said twice"; 2]).unwrap();
     runtime.signal_attention(twins.into_iter().map(|id| (id, 0.1))).unwrap();
     runtime.observe("session", Some("hello"), Signals::default()).unwrap();
