@@ -333,7 +333,8 @@ def test_no_timer_runs_when_idle_or_hidden_and_qt_may_delete_the_panel(artist):
     artist.model([say("Yes."), hang()])
     listeners, made = len(artist.session._listeners), artist.open()
     artist.ask(made, "hello")
-    assert not any(it.isActive() for it in made.findChildren(QtCore.QTimer))
+    # Reading has a budget of time, so it may take one more tick to find that nothing is left.
+    artist.until(lambda: not any(it.isActive() for it in made.findChildren(QtCore.QTimer)))
     artist.send(made, "again")
     artist.until(made.timer.isActive)
     made.hide()
