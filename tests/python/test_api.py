@@ -177,7 +177,7 @@ def test_the_tools_of_the_mcp_server_are_callable_here_and_by_the_command(tmp_pa
         found = command("call", "query_past_experience", '{"query": "fog"}')
         assert [it["trace_id"] for it in found["results"]] == [id]
         assert runtime.call("recall", {"query": "fog"}, project=tmp_path)["traces"] == []
-        with pytest.raises(cortexel.InvalidInputError, match="the tools are store, recall"):
+        with pytest.raises(cortexel.InvalidInputError, match="the nearest are"):
             runtime.call("remember")
     assert "missing field `query`" in command("call", "recall")["error"]
 

@@ -132,3 +132,18 @@ def test_the_command_line(tmp_path: Path) -> None:
     assert "forbid render: Use the farm" in run("safeguard")
     run("safeguard", "lift", guard)
     assert json.loads(run("--json", "safeguard")) == []
+
+
+def test_coach_draws_on_every_system_and_a_verdict_changes_tags_at_once():
+    with cortexel.Runtime.in_memory() as rt:
+        assert rt.coach() is None
+        rt.deposit("The fog is thin", tags=["fx"])
+        assert len(rt.query("fog")) == 1
+        claim = rt.claim("How thick is the fog?", "The fog has density 0.2")
+        assert len(rt.query("fog", tags=["unverified"])) == 1
+        rt.set_fact("shot 40", "lens", "<35 mm>", source="layout")
+        block = rt.call("coach")["coach_block"]
+        assert "density 0.2" in block and "35 mm" in block and "<35" not in block
+        rt.judge(claim["id"], "verified")
+        assert rt.query("fog", tags=["unverified"]) == [] and len(rt.query("fog")) == 2
+        assert len(rt.query("fog", tags=["fx"])) == 1 and "Trust is 0.02" in rt.coach()

@@ -100,6 +100,8 @@ fn at_the_start(runtime: &Runtime, caller: &Caller) -> Result<String> {
 
 fn for_the_prompt(runtime: &Runtime, caller: &Caller, prompt: &str) -> Result<String> {
     let memories = for_a_prompt(&runtime.memories_for(prompt, caller, BUDGET_TOKENS)?);
-    let advice = runtime.coach(None)?.map(|advice| format!("<coach>{advice}</coach>"));
-    Ok(memories + &advice.unwrap_or_default())
+    Ok(match runtime.coaching(None, caller, prompt)?.as_str() {
+        "" => memories,
+        advice => format!("{memories}<coach>{advice}</coach>"),
+    })
 }

@@ -2,7 +2,7 @@
 //! add what is new, so a world that is never searched this way pays nothing.
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use cortexel_core::Time;
+use cortexel_core::{Id, Time};
 use cortexel_index::RowMask;
 use cortexel_text::Lexicon;
 use foldhash::HashMap;
@@ -43,6 +43,16 @@ pub(crate) struct Catalogue {
     lengths: Summable,
     /// Memories that have no document yet.
     pending: Vec<Entity>,
+    /// Documents whose labels may have changed, each with the [`wording`] that it was indexed by.
+    changed: Vec<(Entity, Option<u128>)>,
+}
+
+/// Finding a document's old labels takes a look at every label, so for more a new catalogue is quicker.
+const MOST_RELABELLED: usize = 32;
+
+/// A digest of what the lexicon takes from a record.
+fn wording(Record { payload, scope, session, .. }: &Record) -> u128 {
+    Id::named("wording", format!("{scope:?}{session:?}{payload}")).as_u128()
 }
 
 /// A set of documents.
@@ -88,8 +98,21 @@ pub(crate) fn note_change(mut world: DeferredWorld, HookContext { entity, .. }: 
     match catalogue.number(entity) {
         None if catalogue.pending.last() == Some(&entity) => {}
         None => catalogue.pending.push(entity),
-        // Documents cannot move, so an older memory that changes is worth a new catalogue.
+        Some(_) if catalogue.changed.len() < MOST_RELABELLED => {
+            catalogue.changed.push((entity, None))
+        }
         Some(_) => *shared = None,
+    }
+}
+
+/// A hook for a record that is about to be replaced.
+pub(crate) fn note_replacement(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let shared = world.resource_mut::<SharedCatalogue>().into_inner().0.get_mut();
+    if shared.as_ref().is_some_and(|it| it.number(entity).is_some()) {
+        let before = world.get(entity).map(wording);
+        if let Some(catalogue) = world.resource_mut::<SharedCatalogue>().into_inner().0.get_mut() {
+            catalogue.changed.push((entity, before));
+        }
     }
 }
 
@@ -98,6 +121,7 @@ pub(crate) fn note_removal(mut world: DeferredWorld, HookContext { entity, .. }:
     let shared = world.resource_mut::<SharedCatalogue>().into_inner().0.get_mut();
     let Some(catalogue) = shared else { return };
     let Some(number) = catalogue.number(entity) else { return };
+    catalogue.changed.pop_if(|it| it.0 == entity);
     catalogue.numbers[entity.index_u32() as usize] = None;
     catalogue.live.set(number as usize, false);
     if let Some(lexicon) = &mut catalogue.lexicon {
@@ -121,8 +145,12 @@ impl Catalogue {
         let lock = &world.resource::<SharedCatalogue>().0;
         let will_do = |it: &&Self| it.lexicon.is_some() || !with_words;
         let columns = world.resource::<Columns>();
-        let is_current =
-            |it: &&Self| will_do(it) && it.pending.is_empty() && it.placed == columns.extent();
+        let is_current = |it: &&Self| {
+            will_do(it)
+                && it.pending.is_empty()
+                && it.changed.is_empty()
+                && it.placed == columns.extent()
+        };
         // `read` may come back here, and must not then queue behind a thread that waits to write.
         if let Ok(current) =
             RwLockReadGuard::try_map(lock.read_recursive(), |it| it.as_ref().filter(is_current))
@@ -130,7 +158,9 @@ impl Catalogue {
             return read(&current);
         }
         let mut shared = lock.write();
-        shared.take_if(|it| !will_do(&&*it) || it.live.count() < it.documents.len() / 2);
+        shared.take_if(|it| {
+            !will_do(&&*it) || it.live.count() < it.documents.len() / 2 || !it.relabel(world)
+        });
         let catalogue = shared.get_or_insert_with(|| Self {
             lexicon: with_words.then(Lexicon::default),
             pending: in_deposit_order(world).collect(),
@@ -140,6 +170,23 @@ impl Catalogue {
         catalogue.place(columns);
         let shared = RwLockWriteGuard::downgrade(shared);
         read(shared.as_ref().unwrap_or(&Self::default()))
+    }
+
+    /// Takes in changed labels. Words cannot be changed in place, so for those it gives false.
+    fn relabel(&mut self, world: &World) -> bool {
+        for (memory, before) in std::mem::take(&mut self.changed) {
+            let (Some(number), Ok(memory)) = (self.number(memory), world.get_entity(memory)) else {
+                continue;
+            };
+            if before.is_some() && before != memory.get().map(wording) {
+                return false;
+            }
+            self.labelled.values_mut().for_each(|holders| holders.set(number, false));
+            for label in Label::all_of(memory) {
+                self.labelled.entry(label.key()).or_default().set(number, true);
+            }
+        }
+        true
     }
 
     fn add_pending(&mut self, world: &World, pool: Option<&ThreadPool>) {

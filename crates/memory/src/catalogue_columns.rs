@@ -34,6 +34,17 @@ impl Holders {
         }
     }
 
+    /// Adds or removes any document.
+    pub fn set(&mut self, document: u32, holds: bool) {
+        match self {
+            Self::Many(all) => all.set(document as usize, holds),
+            Self::Few(list) => {
+                list.retain(|&it| it != document);
+                list.extend(holds.then_some(document));
+            }
+        }
+    }
+
     pub fn add_to(&self, set: &mut RowMask) {
         match self {
             Self::Few(list) => list.iter().for_each(|&it| set.set(it as usize, true)),

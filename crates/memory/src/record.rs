@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     MemoryError,
-    catalogue::{note_change, note_removal},
+    catalogue::{note_change, note_removal, note_replacement},
 };
 
 /// The longest text that one memory or query may have.
@@ -54,7 +54,7 @@ pub enum Tier {
 
 /// A memory's text and labels.
 #[derive(Component, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[component(on_insert = note_change, on_remove = note_removal)]
+#[component(on_insert = note_change, on_discard = note_replacement, on_remove = note_removal)]
 #[serde(default)]
 pub struct Record {
     /// The text.

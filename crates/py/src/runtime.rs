@@ -307,8 +307,9 @@ impl Runtime {
         })
     }
 
-    fn coach(&self, py: Python, session: Option<&str>) -> Result<Option<&'static str>> {
-        self.call(py, |runtime| Ok(runtime.coach(session)?))
+    fn coach(&self, py: Python, session: Option<&str>, project: PathBuf) -> Result<String> {
+        let caller = cortexel::operations::Caller { project };
+        self.call(py, |runtime| Ok(runtime.coaching(session, &caller, "")?))
     }
 
     fn observe(

@@ -9,18 +9,19 @@ use cortexel_cognition::{
 };
 use cortexel_core::{Session, SessionEvents, SessionInfo, Time, Work};
 use cortexel_memory::Census;
+use cortexel_reflect::{association, profile, verification};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, Effect, Operation};
-use crate::{Result, Runtime, person};
+use crate::{Error, Result, Runtime, person, reflecting::inquiry};
 
 pub(super) fn operations() -> [Operation; 2] {
     [
         Operation::new(
             "coach",
             Effect::Reads,
-            "Ask how to work with the person right now, from an estimate of their focus and strain. Empty advice means carry on.",
+            "Ask how to work with the person right now, from an estimate of their focus and strain, with the facts and claims that matter. Empty advice means carry on.",
             coach,
         ),
         Operation::new(
@@ -74,6 +75,33 @@ impl Runtime {
         Ok(self.present_state(session)?.as_ref().and_then(advice))
     }
 
+    /// All that an agent working for `caller` should know just now: the [advice](Self::coach), the
+    /// person's tone and confirmed patterns, safeguards and claims, the facts that bear most on
+    /// `topic`, and any question that is due, which this marks as asked. Stored words are escaped.
+    pub fn coaching(&self, session: Option<&str>, caller: &Caller, topic: &str) -> Result<String> {
+        let mut lines = Vec::from_iter(self.coach(session)?.map(str::to_owned));
+        let (now, scopes, judges) = (self.now(), caller.scopes(), !self.has_verifier());
+        self.read(|world| {
+            lines.extend(profile::coaching(world).into_iter().map(str::to_owned));
+            lines.extend(inquiry::coach_lines(world, now));
+            lines.extend(verification::coach_lines(world, now, &scopes, judges));
+            lines.extend(association::coach_lines(world, now));
+        })?;
+        let facts = self.facts_for(topic, caller)?;
+        if !facts.is_empty() {
+            lines.push(format!("<facts>\n{}\n</facts>", facts.join("\n")));
+        }
+        match self.ask_inquiry(Some(caller)) {
+            Ok(question) => {
+                lines.extend(question.map(|it| it.for_a_prompt().trim_end().to_owned()))
+            }
+            // A question that cannot be marked as asked would be asked for ever.
+            Err(Error::ReadOnly(_)) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(lines.join("\n"))
+    }
+
     fn present_state(&self, session: Option<&str>) -> Result<Option<State>> {
         self.read(|world| {
             let named = session.and_then(|name| State::of_stream(world, Self::session_id(name)));
@@ -94,17 +122,17 @@ struct Coach {
 struct Coached {
     status: &'static str,
     /// The advice. It rests on an estimate, so the person's own word comes first.
-    coach_block: &'static str,
+    coach_block: String,
     /// The likeliest state 1 and 5 exchanges ahead, once there have been three.
     forecast: BTreeMap<String, Outlook>,
 }
 
-fn coach(runtime: &Runtime, _: &Caller, coach: Coach) -> Result<Coached> {
+fn coach(runtime: &Runtime, caller: &Caller, coach: Coach) -> Result<Coached> {
     let state = runtime.present_state(coach.session_id.as_deref())?;
     let outlooks = state.iter().flat_map(|state| &state.forecast);
     Ok(Coached {
         status: "ok",
-        coach_block: state.as_ref().and_then(advice).unwrap_or_default(),
+        coach_block: runtime.coaching(coach.session_id.as_deref(), caller, "")?,
         forecast: outlooks.map(|(ahead, &outlook)| (ahead.to_string(), outlook)).collect(),
     })
 }

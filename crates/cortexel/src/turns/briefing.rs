@@ -1,7 +1,9 @@
 //! What a model is told beside the prompt. All that changes from turn to turn goes in the user's
 //! message, so each request starts with the whole of the one before, and the cache holds.
 
+use bevy_ecs::world::World;
 use cortexel_cognition::Expert;
+use cortexel_core::Time;
 use cortexel_memory::{Filter, Memory};
 
 use crate::{
@@ -59,8 +61,14 @@ pub(super) fn element(name: &str, text: &str) -> String {
     format!("<{name}>{text}</{name}>\n")
 }
 
-pub(super) fn guidance(expert: Expert, advice: Option<&str>) -> String {
-    let manner = match expert {
+/// How the person likes to be answered, and what they have confirmed about this time of day.
+pub(super) fn manner(world: &World, now: Time) -> Vec<String> {
+    let tone = cortexel_reflect::profile::coaching(world).into_iter().map(str::to_owned);
+    tone.chain(crate::reflecting::inquiry::coach_lines(world, now)).collect()
+}
+
+pub(super) fn guidance(expert: Expert, advice: Option<&str>, manner: &[String]) -> String {
+    let approach = match expert {
         Expert::Direct => "Do what is asked, and answer briefly.",
         Expert::Validator => "Acknowledge what went wrong in one sentence, then put it right.",
         Expert::Scaffolder => "Do what is asked in small steps, and make the next one clear.",
@@ -69,5 +77,6 @@ pub(super) fn guidance(expert: Expert, advice: Option<&str>) -> String {
             "Do what is asked. Where the choice is open, offer an option or ask one question."
         }
     };
-    element("guidance", format!("{manner} {}", advice.unwrap_or_default()).trim_end())
+    let lines = [approach].into_iter().chain(advice).chain(manner.iter().map(String::as_str));
+    element("guidance", &Vec::from_iter(lines).join(" "))
 }

@@ -161,7 +161,8 @@ impl Run<'_> {
         briefing += &element("facts", &runtime.facts_for(prompt, &self.caller())?.join("\n"));
         briefing += &verification;
         if options.is_the_persons() {
-            briefing += &briefing::guidance(routing.expert, advice);
+            let manner = runtime.read(|world| briefing::manner(world, runtime.now()))?;
+            briefing += &briefing::guidance(routing.expert, advice, &manner);
             // Handing a question over marks it as asked, so a model must be about to read it.
             if chosen.is_ok() && known.is_none() {
                 let question = runtime.ask_inquiry(Some(&self.caller()))?;

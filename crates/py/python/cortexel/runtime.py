@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -363,6 +364,6 @@ class Runtime(Conversing, Verifying, Calibrating, Delegating, Acting, Serving, A
         return self._native.embed(_convert.texts(texts))
 
     @checked
-    def coach(self, session: str | None = None) -> str | None:
-        """Advice for an agent from the present state, or None when it should just carry on."""
-        return self._native.coach(session)
+    def coach(self, session: str | None = None, *, project: Path = ".") -> str | None:
+        """What an agent in `project` should know just now, or None when it should just carry on."""
+        return self._native.coach(session, os.path.abspath(project)) or None
