@@ -25,6 +25,8 @@ export interface Views {
   /** Turns or calls, newest first, with their words cut short. */
   acts: [Moment & Paging & { kind: ActList }, Page<Act>];
   act: [Moment & { id: string }, ActDetail];
+  /** One part. Its lists hold their first 200 items at most, and its texts their first 400 bytes. */
+  reflection: [Moment & { kind: Reflection["is"] }, Reflection];
   /** Of run 0 after input `at`, and run 1 after input `at1`. */
   differences: [{ at?: number; at1?: number }, Differences];
 }
@@ -362,6 +364,97 @@ export type Differences = Record<
   }
 >;
 
+/** `enabled` is the setting of the part's system. */
+export type Reflection = { enabled: boolean } & (Associations | Facts | Claims | Patterns | Profile);
+export interface Associations {
+  is: "associations";
+  /** The 20 heaviest. */
+  links: Page<{ memories: [Reference, Reference]; weight: number }>;
+  /** Pairs of which one helped and the other misled. */
+  rivalries: number;
+  /** A memory, and the one that it was merged into. */
+  merges: Page<[Reference, Reference]>;
+}
+export interface Opinion {
+  id: string;
+  /** Null blocks weaker opinions. A list holds its first 10 of `value_total`. */
+  value: string | number | boolean | string[] | number[] | null;
+  value_total?: number;
+  source: string;
+  arc: string;
+}
+/** The opinion that won, and the strongest 10 of the `overrode_total` others. */
+export interface Fact extends Opinion {
+  scope: string | null;
+  subject: string;
+  key: string;
+  conflict: boolean;
+  overrode: Opinion[];
+  overrode_total: number;
+}
+export interface Facts {
+  is: "facts";
+  root: { leaves: number; hash: string };
+  conflicts: number;
+  /** Conflicts first. */
+  facts: Page<Fact>;
+}
+export interface Claim {
+  id: string;
+  state: string;
+  hold: string | null;
+  intent: string;
+  answer: string;
+  memory: string;
+  cycles: number;
+  most_cycles: number;
+  reason: string;
+  what_would_help: string;
+  withdrawn: boolean;
+  retired: boolean;
+  tool: string | null;
+}
+/** Its lists are newest first. */
+export interface Claims {
+  is: "claims";
+  trust: { score: number; tier: string; verified: number; refuted: number };
+  open: number;
+  claims: Page<Claim>;
+  reflexes: Page<Claim>;
+  safeguards: Page<{ id: string; kind: string; effect: string; tool: string | null; reason: string }>;
+}
+export interface Pattern {
+  kind: string;
+  description: string;
+  alternative: string;
+  confidence: number;
+  days: number;
+  first_seen: number;
+  last_seen: number;
+  evidence: string[];
+  confirmed: boolean;
+}
+export interface Patterns {
+  is: "patterns";
+  /** How many working days were searched. */
+  days: number;
+  /** Why no inquiry may be put just now. */
+  hold: string | null;
+  patterns: Page<Pattern>;
+  skills: Page<{ domain: string; count: number; days: number; trend: string }>;
+  /** Newest first. A question is null once its evidence is forgotten. */
+  inquiries: Page<{ id: string; status: string; question: string | null; raised: number }>;
+  boundaries: Page<{ id: string; kind: string | null; topic: string | null }>;
+}
+export interface Profile {
+  is: "profile";
+  traits: Record<string, number | null> | null;
+  thresholds: Record<string, number>;
+  depleting_load: number;
+  coaching: string[];
+  layers: { id: string; layer: string; source_type: string; calibrated: number }[];
+}
+
 /**
  * What a report holds in `<script id="report" type="application/json">`; a served page has `null`
  * there. It is of each run's end, and its lists are cut short, as their totals show.
@@ -384,6 +477,7 @@ export interface Report {
     agents: Agents;
     acts: Record<ActList, Page<Act>>;
     act_details: Record<string, ActDetail>;
+    reflection: Record<Reflection["is"], Reflection>;
   })[];
   differences: Differences | null;
 }

@@ -13,7 +13,7 @@ const STYLE: &str = joined!("style", ".css": theme frame widgets views);
 /// The files share one scope, and `main` starts the page.
 const SCRIPT: &str = joined!("script", ".js":
     dom format route report source widgets systems lanes observation timeline curve memories
-    entities agents differences travel keys frame main
+    entities agents reflection differences travel keys frame main
 );
 
 /// The page that asks its server for each view.

@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     Ask, Error, Inspector, Result, page,
-    views::{LISTS, LONGEST_PAGE, MOST_COLUMNS},
+    views::{LISTS, LONGEST_PAGE, MOST_COLUMNS, PARTS, rewrite_texts},
 };
 
 const MOST_TIMELINES: usize = 5;
@@ -34,7 +34,7 @@ impl Inspector {
         }
         let differences = (self.runs.len() > 1).then(|| self.view("differences", &Ask::default()));
         report["differences"] = json!(differences.transpose()?);
-        redact_all(&mut report);
+        rewrite_texts(&mut report, |text| redact(text).0.into_owned());
 
         // A temporary file is private, as a person's prompts need.
         let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
@@ -92,6 +92,10 @@ impl Inspector {
         }
         report["entity_details"] = self.details("entity", run, listed)?;
         report["kinds"] = kinds;
+        for part in PARTS {
+            report["reflection"][part] =
+                self.view("reflection", &Ask { kind: Some(part.into()), ..ask() })?;
+        }
         self.describe_agents(run, report)
     }
 
@@ -135,13 +139,4 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 fn ids(list: &Value, field: &str) -> Vec<Id> {
     items(list).filter_map(|item| item[field].as_str()?.parse().ok()).collect()
-}
-
-fn redact_all(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = redact(text).0.into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(redact_all),
-        Value::Object(fields) => fields.values_mut().for_each(redact_all),
-        _ => {}
-    }
 }

@@ -11,6 +11,7 @@ const VIEWS = {
   systems: systemsView,
   entities: entitiesView,
   agents: agentsView,
+  reflection: reflectionView,
 };
 
 const regions = {

@@ -5,7 +5,7 @@ const KEY_LIST = [
   [
     "Anywhere",
     [
-      [["1", "2", "3", "4", "5", "6"], "Choose a view"],
+      [["1", "2", "3", "4", "5", "6", "7"], "Choose a view"],
       [["j", "k"], "Next or previous row"],
       [["/"], "Search"],
       [["ArrowLeft", "ArrowRight"], "Turn the page"],

@@ -76,5 +76,6 @@ const reportViews = (report, run) => ({
   agents: () => run.agents,
   acts: ({ kind, ...paging }) => pageOf(run.acts[kind], paging, () => true),
   act: ({ id }) => held(run.act_details[id]),
+  reflection: ({ kind }) => run.reflection[kind],
   differences: () => held(report.differences),
 });

@@ -6,13 +6,14 @@ mod life;
 mod memories;
 mod observation;
 mod overview;
+mod reflection;
 mod timeline;
 
 use cortexel::{Id, MemoryState, inspection::start_of};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub(crate) use self::{agents::LISTS, timeline::MOST_COLUMNS};
+pub(crate) use self::{agents::LISTS, reflection::PARTS, timeline::MOST_COLUMNS};
 use crate::{Error, Inspector, Result, Run};
 
 const USUAL_PAGE: usize = 50;
@@ -64,6 +65,15 @@ impl Ask {
     }
 }
 
+pub(crate) fn rewrite_texts(value: &mut Value, rewrite: fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = rewrite(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| rewrite_texts(it, rewrite)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| rewrite_texts(it, rewrite)),
+        _ => {}
+    }
+}
+
 impl Inspector {
     /// One view, as the page gets it.
     pub fn view(&self, name: &str, ask: &Ask) -> Result<Value> {
@@ -86,6 +96,7 @@ impl Inspector {
             "agents" => agents::agents(run, ask),
             "acts" => agents::acts(run, ask),
             "act" => agents::act(run, ask),
+            "reflection" => reflection::reflection(run, ask),
             _ => Err(Error::Unknown(format!("view called {name:?}"))),
         }
     }
