@@ -144,6 +144,6 @@ def test_coach_draws_on_every_system_and_a_verdict_changes_tags_at_once():
         rt.set_fact("shot 40", "lens", "<35 mm>", source="layout")
         block = rt.call("coach")["coach_block"]
         assert "density 0.2" in block and "35 mm" in block and "<35" not in block
-        rt.judge(claim["id"], "verified")
+        rt.judge(claim["claim_id"], "verified")
         assert rt.query("fog", tags=["unverified"]) == [] and len(rt.query("fog")) == 2
         assert len(rt.query("fog", tags=["fx"])) == 1 and "Trust is 0.02" in rt.coach()

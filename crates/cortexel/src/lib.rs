@@ -71,8 +71,8 @@ pub use cortexel_embed as embed;
 pub use cortexel_forecast as forecast;
 pub use cortexel_llm as llm;
 pub use cortexel_memory as memory;
-pub use cortexel_reflect as reflect;
 pub use cortexel_perception as perception;
+pub use cortexel_reflect as reflect;
 
 pub use builder::Builder;
 pub use clock::ManualClock;

@@ -82,7 +82,10 @@ fn another_process_answers_and_sees_no_credential() {
     let call = host.runtime.submit_call("deploy", arguments, &asker(Origin::Mcp)).unwrap();
     assert!(host.runtime.approvals().unwrap()[0].arguments.contains("swordfish"));
     let seen = person.runtime.approvals().unwrap().remove(0);
-    assert_eq!(seen.arguments, "frames: [1,2]\nscript:\n    cd /show\n    PASSWORD=[redacted] make");
+    assert_eq!(
+        seen.arguments,
+        "frames: [1,2]\nscript:\n    cd /show\n    PASSWORD=[redacted] make"
+    );
 
     person.runtime.answer(seen.call, Verdict::ApproveForSession, None).unwrap();
     call.result().unwrap();

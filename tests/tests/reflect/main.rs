@@ -3,5 +3,5 @@
 mod association;
 mod composition;
 mod inquiry;
-mod verification;
 mod profile;
+mod verification;

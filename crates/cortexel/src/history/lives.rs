@@ -207,8 +207,7 @@ impl Lives {
     /// Takes the report of a sleep pass, if the last input was one.
     pub fn end_tick(world: &mut World) {
         let &Self { input, is_asleep: true, .. } = world.resource() else { return };
-        let SleepReport { time, attention_updated, pruned, staged, revived, .. } =
-            world.resource();
+        let SleepReport { time, attention_updated, pruned, staged, revived, .. } = world.resource();
         let [pruned, staged, revived] = [pruned, staged, revived].map(|ids| ids.len() as u64);
         let pass =
             SleepPass { input, time: *time, attended: *attention_updated, pruned, staged, revived };

@@ -3,8 +3,8 @@
 
 mod coach;
 mod memory;
-mod profile;
 mod patterns;
+mod profile;
 mod verification;
 
 use std::{path::PathBuf, sync::Arc};
@@ -120,7 +120,13 @@ impl Operation {
 
 /// Every operation.
 pub fn all() -> Vec<Operation> {
-    memory::operations().into_iter().chain(coach::operations()).chain(profile::operations()).chain([patterns::operation()]).chain(verification::operations()).collect()
+    memory::operations()
+        .into_iter()
+        .chain(coach::operations())
+        .chain(profile::operations())
+        .chain([patterns::operation()])
+        .chain(verification::operations())
+        .collect()
 }
 
 /// The operation with this name.

@@ -15,7 +15,8 @@ use super::{
     format::{self, Moment, Step},
 };
 use crate::{
-    Error, NewMemory, PlayOptions, Played, Query, Recalled, Result, Runtime, person, play::CHUNK,
+    Error, NewMemory, PlayOptions, Played, Query, Recalled, Result, Runtime, person,
+    play::CHUNK,
     preset::parse_value,
     reflecting::profile::{Answers, CheckIn, recalibration},
 };
@@ -168,7 +169,9 @@ impl<'a> Performance<'a> {
             Step::Intake(answers) => {
                 self.push(Calibrate::Set(Answers::from_map(answers)?.traits()))
             }
-            Step::Recalibrate => recalibration(self.now).into_iter().try_for_each(|it| self.emit(it)),
+            Step::Recalibrate => {
+                recalibration(self.now).into_iter().try_for_each(|it| self.emit(it))
+            }
             Step::CheckIn => self.check_in(),
             Step::Fact(statement) => self.fact(statement),
             Step::Facts(subject) => self.show_facts(subject),
@@ -375,7 +378,12 @@ impl<'a> Performance<'a> {
     }
 }
 
-pub(super) fn define<'a>(names: &mut HashMap<&'a str, Id>, what: &str, name: &'a str, id: Id) -> Result<()> {
+pub(super) fn define<'a>(
+    names: &mut HashMap<&'a str, Id>,
+    what: &str,
+    name: &'a str,
+    id: Id,
+) -> Result<()> {
     let taken = || Error::Invalid(format!("there is already an earlier {what} called {name:?}"));
     names.insert(name, id).map_or(Ok(()), |_| Err(taken()))
 }
