@@ -21,7 +21,7 @@ mod turn;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
-use cortexel_core::{InputApp, PersistApp, Phase, SettingsApp, Tick};
+use cortexel_core::{BuiltIn, InputApp, PersistApp, SettingsApp, Tick};
 
 pub use agenda::Agenda;
 pub use answer::{Answer, Verdict};
@@ -93,9 +93,9 @@ impl Plugin for AgentPlugin {
         ledger::register(app);
         health::register(app);
 
-        let act = (gate::gate, dispatch::dispatch).chain().in_set(Phase::Act);
+        let act = (gate::gate, dispatch::dispatch).chain().in_set(BuiltIn::Gate);
         let publish =
-            (provenance::record, health::assess, agenda::close).chain().in_set(Phase::Publish);
+            (provenance::record, health::assess, agenda::close).chain().in_set(BuiltIn::Record);
         app.add_systems(Tick, (act, publish).run_if(Agenda::is_open));
     }
 }

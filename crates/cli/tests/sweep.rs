@@ -111,6 +111,9 @@ fn transcripts_give_the_rows_of_plain_replays_whichever_setting_moves() {
     let folder = Folder::new();
     for (key, value) in cortexel::Runtime::in_memory().unwrap().settings().unwrap() {
         let other = match &value {
+            // These have no part in a replay, and there are many.
+            _ if ["model.", "turns.", "gate."].iter().any(|it| key.starts_with(it)) => continue,
+            _ if key == "patterns.min_days" => json!(5),
             Value::Bool(flag) => json!(!flag),
             Value::Number(number) if number.is_u64() => json!(1),
             Value::Number(number) => json!(number.as_f64().unwrap() * 0.95),

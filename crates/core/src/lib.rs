@@ -36,7 +36,7 @@ pub use input::{
 pub use persist::{Class, Description, Descriptions, Part, PersistApp};
 pub use probe::Probe;
 pub use restore::Restore;
-pub use schedule::{CognitionStep, Phase, SleepStep, Tick};
+pub use schedule::{BuiltIn, CognitionStep, Phase, SleepStep, Tick};
 pub use session::{
     Describe, InSession, Interrupt, ModelCall, OpenSession, RecordInterrupt, RecordModelCall,
     Session, SessionEvents, SessionInfo, SessionOf, Sessions, Tokens, Work,

@@ -64,8 +64,30 @@ pub enum SleepStep {
     Consolidate,
 }
 
+/// Where the built-in plugins for reflection and tools run, in order. Each is just before the
+/// [`Phase`] or [`SleepStep`] that it belongs with, so a system of yours there needs no ordering.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BuiltIn {
+    /// Merges repeated memories, before [`SleepStep::Associate`].
+    Merge,
+    /// Applies the person's profile. It and the next four are before [`Phase::Reflect`].
+    Calibrate,
+    /// Links memories that were attended together.
+    Link,
+    /// Brings the facts' root up to date.
+    Compose,
+    /// Learns and retires reflexes.
+    Verify,
+    /// Holds and expires inquiries.
+    Inquire,
+    /// Judges and dispatches tool calls, before [`Phase::Act`].
+    Gate,
+    /// Records the calls that ended, before [`Phase::Publish`].
+    Record,
+}
+
 pub(crate) fn declare() -> Schedule {
-    use {CognitionStep::*, Phase::*, SleepStep::*};
+    use {BuiltIn::*, CognitionStep::*, Phase::*, SleepStep::*};
 
     let mut schedule = Schedule::new(Tick);
     schedule
@@ -78,6 +100,10 @@ pub(crate) fn declare() -> Schedule {
             (Ingest, Perceive, Cognition, Forecast, Route, Sleep, Reflect, Act, Publish).chain(),
             (Burst, Energy, Momentum, Burnout, Allostasis, Clamp).chain().in_set(Cognition),
             (Decay, Attention, Associate, Consolidate).chain().in_set(Sleep),
+            Merge.after(Attention).before(Associate).in_set(Sleep),
+            (Calibrate, Link, Compose, Verify, Inquire).chain().after(Sleep).before(Reflect),
+            Gate.after(Reflect).before(Act),
+            Record.after(Act).before(Publish),
         ));
     schedule
 }

@@ -84,7 +84,8 @@ fn another_process_answers_and_sees_no_credential() {
     let seen = person.runtime.approvals().unwrap().remove(0);
     assert_eq!(
         seen.arguments,
-        "frames: [1,2]\nscript:\n    cd /show\n    PASSWORD=[redacted] make"
+        "frames: [1,2]\nscript:\n    cd /show\n    PASSWORD=[redacted] make\n\
+        (9 bytes that look like credentials are not shown)"
     );
 
     person.runtime.answer(seen.call, Verdict::ApproveForSession, None).unwrap();

@@ -90,8 +90,9 @@ fn a_key_comes_from_the_variable_that_was_named_for_that_address() {
 
     runtime.configure([("model.key_variable", "CORTEXEL_UNSET_KEY")]).unwrap();
     assert!(choose(&runtime).unwrap_err().contains("set CORTEXEL_UNSET_KEY"));
-    // As the command line reads it.
-    runtime.configure([("model.key_variable", "cargo_pkg_name")]).unwrap();
+    runtime
+        .configure([cortexel::parse_setting("model.key_variable=CARGO_PKG_NAME").unwrap()])
+        .unwrap();
     assert_eq!(choose(&runtime).unwrap().endpoint.key, Some(Key::new(env!("CARGO_PKG_NAME"))));
 }
 

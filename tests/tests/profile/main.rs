@@ -63,7 +63,8 @@ fn submit(runtime: &Runtime, panics: bool) -> cortexel::Result<()> {
 /// A runtime with the farm, which sleeps only when told to.
 fn builder() -> Builder {
     let clock = ManualClock::new(1_780_000_000.0).unwrap();
-    Runtime::builder().clock(clock).set("memory.auto_sleep", false).plugins(farm)
+    let builder = Runtime::builder().clock(clock).set("memory.auto_sleep", false);
+    builder.set("association.merge", false).plugins(farm)
 }
 
 /// Something of every sort: three deposits, an exchange, attention, a job and a sleep pass.

@@ -63,13 +63,13 @@ fn the_edges_point_forwards_and_none_follows_from_others() {
     let names: BTreeSet<_> = edges.iter().map(named).collect();
     // The last two pass through sets that are empty.
     for edge in [
-        ("clear", "ingest"),
-        ("clear", DEPOSIT),
+        ("turns::clear", "ingest"),
+        ("turns::clear", DEPOSIT),
         ("ingest", "measure"),
         (DEPOSIT, "measure"),
         ("burst", "energy"),
-        ("reduce_attention", "move_faded"),
-        ("wake", "render"),
+        ("merge_repeats", "move_faded"),
+        ("dispatch", "render"),
     ] {
         assert!(names.contains(&edge), "{edge:?} is not in {names:?}");
     }
@@ -96,7 +96,7 @@ fn counts_are_exact_while_times_are_sampled_and_the_world_is_unchanged() {
     let profile = profiler.systems().unwrap();
     let runs = |name| row(&profile, name).runs;
     assert_eq!([runs("memory.attention/1"), runs(DEPOSIT)], [3001, 2503]);
-    assert_eq!([runs("ingest"), runs("clear")], [profile.ticks; 2]);
+    assert_eq!([runs("ingest"), runs("turns::clear")], [profile.ticks; 2]);
     assert_eq!(
         [runs("burst"), runs(SLEEP), runs("move_faded"), runs("pack_columns")],
         [1, 1, 1, 0]

@@ -107,6 +107,7 @@ fn every_system_runs_in_a_span_with_its_name() {
     let (runtime, clock) = crate::on_manual_clock(builder);
     let twins = runtime.deposit_many(["said twice"; 2]).unwrap();
     runtime.signal_attention(twins.into_iter().map(|id| (id, 0.1))).unwrap();
+    runtime.deposit_many((0..9).map(|it| format!("note {it}"))).unwrap();
     runtime.observe("session", Some("hello"), Signals::default()).unwrap();
     clock.advance(1e6).unwrap();
     runtime.run_sleep_pass().unwrap();
@@ -116,6 +117,14 @@ fn every_system_runs_in_a_span_with_its_name() {
         .unwrap()
         .observe("s", None, Signals::default())
         .unwrap();
+    let note = serde_json::json!({"message": "stored through the gate"});
+    runtime.call_tool("store", note, &cortexel::acting::Requester::host("/")).unwrap();
+    for scene in std::fs::read_dir(crate::in_repository("scenes/reflection")).unwrap() {
+        let scene = cortexel::Scene::load(scene.unwrap().path()).unwrap();
+        let runtime = Runtime::in_memory().unwrap();
+        runtime.run(&scene, &Default::default()).unwrap();
+        runtime.observe("s", None, Signals::default()).unwrap();
+    }
 
     let mut app = App::empty();
     app.add_plugins(CortexelPlugins);
