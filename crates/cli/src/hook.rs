@@ -45,7 +45,7 @@ pub fn hook(store: &Store, output: &Output) -> Result<u8> {
     let here = Caller { project: event.cwd };
     let context = match event.hook_event_name.as_str() {
         "SessionStart" => at_the_start(&store.or_empty()?, &here)?,
-        "UserPromptSubmit" => for_the_prompt(&store.or_empty()?, &here, &event.prompt.to_string())?,
+        "UserPromptSubmit" => store.or_empty()?.context_for(&event.prompt.to_string(), &here)?,
         name @ ("Stop" | "SubagentStop" | "SessionEnd" | "PreCompact") => {
             if let Some(transcript) = event.transcript_path.filter(|path| path.exists()) {
                 // The other two come in mid-turn, when the agent's last words are not its reply.
@@ -96,12 +96,4 @@ fn at_the_start(runtime: &Runtime, caller: &Caller) -> Result<String> {
     memories.retain(|memory| memory.protected_floor > 0.0);
     memories.reverse();
     Ok(for_a_prompt(fitting_a_prompt(memories, BUDGET_TOKENS).iter().take(MOST_DECISIONS)))
-}
-
-fn for_the_prompt(runtime: &Runtime, caller: &Caller, prompt: &str) -> Result<String> {
-    let memories = for_a_prompt(&runtime.memories_for(prompt, caller, BUDGET_TOKENS)?);
-    Ok(match runtime.coaching(None, caller, prompt)?.as_str() {
-        "" => memories,
-        advice => format!("{memories}<coach>{advice}</coach>"),
-    })
 }

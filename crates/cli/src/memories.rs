@@ -182,7 +182,19 @@ pub fn forget(Forget { what, yes }: Forget, store: &Store, output: &Output) -> R
         ensure!(answer.trim().to_lowercase().starts_with('y'), "nothing was forgotten");
     }
     let forgotten = runtime.forget(forgetting)?;
-    output.print(&forgotten, || show::forgotten(&forgotten))?;
+    let (mut memories, mut statements) = (forgotten.clone(), String::new());
+    runtime.read(|world| {
+        use cortexel::reflect::{composition::Opinion, verification::Safeguard};
+        memories.also_in.retain(|id| {
+            let fact = id.get::<Opinion>(world);
+            let fact = fact
+                .map(|it| format!("the fact {:?} {:?} from {:?}", it.subject, it.key, it.source));
+            let name = fact.or(id.get::<Safeguard>(world).map(|_| format!("the safeguard {id}")));
+            statements.extend(name.iter().map(|it| format!("The same words are still in {it}\n")));
+            name.is_none()
+        });
+    })?;
+    output.print(&forgotten, || show::forgotten(&memories) + &statements)?;
     crate::houdini::warn_of_published(&runtime, &store.path()?)?;
     Ok(DONE)
 }

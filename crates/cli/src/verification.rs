@@ -94,6 +94,7 @@ fn describe(page: &mut Page, it: &ClaimView) {
         (it.hold == Some(Hold::Deferred), ", deferred until the burst ends"),
         (it.hold == Some(Hold::Halted), ", halted at RED"),
         (it.reflex, ", a reflex"),
+        (it.motor, " that makes its call"),
         (it.retired, ", retired"),
     ];
     let notes = String::from_iter(notes.into_iter().filter(|it| it.0).map(|it| it.1));
@@ -203,9 +204,12 @@ struct Why {
 
 pub fn safeguard(asked: Safeguard, store: &Store, output: &Output) -> Result<u8> {
     let mut page = Page::new(true);
-    let mut add = |effect, tool, Why { reason, kind }| {
+    let mut add = |effect, tool: Option<String>, Why { reason, kind }| {
         let kind = serde_json::from_value(kind.into())?;
-        let id = store.create()?.add_safeguard(NewSafeguard { kind, effect, tool, reason })?;
+        let runtime = store.create()?;
+        let doubt = tool.as_deref().and_then(|it| runtime.doubt_about_tool(it));
+        let id = runtime.add_safeguard(NewSafeguard { kind, effect, tool, reason })?;
+        doubt.iter().for_each(|it| eprintln!("warning: {}", printable(it)));
         page.line(id.to_string());
         anyhow::Ok(json!({ "id": id }))
     };

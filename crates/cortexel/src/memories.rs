@@ -10,6 +10,7 @@ use cortexel_memory::{
     MemoryError, Record, Reinstate, SetFloor, SetGist, SetHidden, SignalAttention, Sleep,
     SleepReport, Supersede, Superseded, Vector, check_floors, next_ordinal, vector_of,
 };
+use cortexel_reflect::verification::{Answers, REFUTED, Revise, UNVERIFIED};
 
 use crate::{Embedder, Result, Runtime, embedder::hash_of};
 
@@ -143,14 +144,14 @@ impl Runtime {
         &self,
         memories: impl IntoIterator<Item = impl Into<NewMemory>>,
     ) -> Result<Vec<Id>> {
-        self.deposit_all(memories.into_iter().map(Into::into).collect(), |memory, _| memory)
+        self.deposit_all(memories.into_iter().map(Into::into).collect(), |memory, _| memory, None)
     }
 
     /// Like [`deposit_many`](Self::deposit_many), for a caller who has only words. Where the
     /// world's vectors have a length that its embedder cannot give, a memory is kept without one,
     /// and only text finds it.
     pub fn remember(&self, memories: impl IntoIterator<Item = NewMemory>) -> Result<Vec<Id>> {
-        self.deposit_all(memories.into_iter().collect(), Prepared::fitting)
+        self.deposit_all(memories.into_iter().collect(), Prepared::fitting, None)
     }
 
     fn prepare_all(&self, memories: Vec<NewMemory>) -> Result<Vec<Prepared>> {
@@ -166,14 +167,23 @@ impl Runtime {
         memories.into_iter().map(prepare).collect()
     }
 
+    /// With `updated`, the first memory takes that one's place as the answer of an open claim.
     fn deposit_all(
         &self,
         memories: Vec<NewMemory>,
         adapt: fn(Prepared, &World) -> Prepared,
+        updated: Option<Id>,
     ) -> Result<Vec<Id>> {
         let prepared = self.prepare_all(memories)?;
         self.write(|writer| {
-            let prepared = Vec::from_iter(prepared.into_iter().map(|it| adapt(it, writer.world())));
+            let mut prepared =
+                Vec::from_iter(prepared.into_iter().map(|it| adapt(it, writer.world())));
+            let answer = updated.filter(|it| it.get::<Answers>(writer.world()).is_some());
+            let claim = answer.and_then(|it| Answers::open_claim(writer.world(), it));
+            if answer.is_some() && claim.is_none() {
+                // The last verdict was on other words, and no other can come.
+                prepared[0].record.tags.retain(|it| it != UNVERIFIED && it != REFUTED);
+            }
             if let Some(length) = cortexel_memory::dimension(writer.world())
                 && prepared.iter().any(|it| it.is_embedded() && it.dimension != length)
             {
@@ -208,13 +218,17 @@ impl Runtime {
                     writer.apply_now(Supersede { id })?;
                 }
             }
+            if let Some(id) = claim {
+                writer.apply_now(Revise { id, memory: ids[0] })?;
+            }
             Ok(ids)
         })
     }
 
     /// Replaces a memory's text with a new memory that keeps its labels, its floor and any vector
     /// of a caller's own, and returns that one's id.
-    /// The old one stays as history; see [`NewMemory::supersedes`].
+    /// The old one stays as history; see [`NewMemory::supersedes`]. An unresolved claim takes the
+    /// new one as its answer.
     pub fn update(&self, id: Id, text: impl Into<String>) -> Result<Id> {
         let old = self.get(id)?.ok_or(InputError::Unknown { what: "memory", id })?;
         let (record, mut details) = (Record { payload: text.into(), ..old.record }, old.details);
@@ -228,7 +242,7 @@ impl Runtime {
             vector_of(world, memory).map(<[f32]>::to_vec)
         })?;
         let new = NewMemory { record, details, floor: old.protected_floor, embedding };
-        Ok(self.remember([new.supersedes(id)])?[0])
+        Ok(self.deposit_all(vec![new.supersedes(id)], Prepared::fitting, Some(id))?[0])
     }
 
     /// Queues attention for the next sleep pass, which adds each weight to its memory's utility.
@@ -278,7 +292,8 @@ impl Runtime {
         self.write(|writer| writer.apply_now(SetHidden { id, hidden }))
     }
 
-    /// Brings a hidden, superseded or merged memory back to recall.
+    /// Brings a hidden or superseded memory back to recall, with its group. A repeat that is neither
+    /// is parted from its group.
     pub fn restore(&self, id: Id) -> Result<()> {
         self.write(|writer| {
             writer.apply_now(SetHidden { id, hidden: false })?;

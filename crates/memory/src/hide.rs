@@ -17,7 +17,8 @@ use crate::{
 #[component(storage = "SparseSet", on_add = note_hidden::<true>, on_remove = note_hidden::<false>)]
 pub struct Hidden {}
 
-/// Hides a memory with those that are merged with it, or shows it again on its own.
+/// Hides or shows a memory with those that are merged with it. To show a repeat that is neither
+/// hidden nor superseded parts it from them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SetHidden {
     /// The memory.
@@ -35,12 +36,16 @@ impl Input for SetHidden {
 
     fn apply(&self, world: &mut World, _: &Context) {
         let Some(memory) = self.id.entity(world) else { return };
-        if self.hidden {
-            for memory in with_its_group(world, memory) {
+        let mut named = world.entity_mut(memory);
+        if !(self.hidden || named.contains::<Hidden>() || named.contains::<Superseded>()) {
+            named.remove::<MergedInto>();
+        }
+        for memory in with_its_group(world, memory) {
+            if self.hidden {
                 world.entity_mut(memory).insert(Hidden {});
+            } else {
+                world.entity_mut(memory).remove::<Hidden>();
             }
-        } else {
-            world.entity_mut(memory).remove::<(Hidden, MergedInto)>();
         }
     }
 }

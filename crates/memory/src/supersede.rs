@@ -49,7 +49,8 @@ impl Input for Supersede {
     }
 }
 
-/// Makes a superseded memory current again. The one that replaced it stays as it is.
+/// Makes a superseded memory current again, with those that are merged with it. The one that
+/// replaced it stays as it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reinstate {
     /// The memory.
@@ -64,7 +65,8 @@ impl Input for Reinstate {
     }
 
     fn apply(&self, world: &mut World, _: &Context) {
-        if let Some(memory) = self.id.entity(world) {
+        let Some(memory) = self.id.entity(world) else { return };
+        for memory in with_its_group(world, memory) {
             world.entity_mut(memory).remove::<Superseded>();
         }
     }

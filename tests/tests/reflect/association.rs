@@ -169,9 +169,12 @@ fn a_surprising_query_goes_two_links_deep() {
 #[test]
 fn a_merge_loses_nothing_and_can_be_undone() {
     let (runtime, clock) = fresh();
-    let first = runtime.deposit("The rim light stays at 5600 K").unwrap();
+    let first = labelled("The rim light stays at 5600 K", |it| it.tags = vec!["sh40".into()]);
+    let first = runtime.deposit(first).unwrap();
     clock.advance(2.0 * DAY).unwrap();
-    let again = labelled("rim light  stays at 5600 K.", |it| it.tags = vec!["sh40".into()]);
+    let again = labelled("rim light  stays at 5600 K.", |it| {
+        (it.tags, it.session) = (vec!["sh40".into()], Some("later".into()));
+    });
     let again = runtime.deposit(again.floor(0.5)).unwrap();
     runtime.signal_attention([(again, 0.1)]).unwrap();
     assert_eq!(found(&runtime, "rim", 5).len(), 2);
@@ -184,8 +187,8 @@ fn a_merge_loses_nothing_and_can_be_undone() {
     assert_eq!((kept.state, kept.attended_count, kept.repeats), (MemoryState::Volatile, 1, 1));
     assert_eq!((repeat.merged_into, repeat.protected_floor), (Some(first), 0.5));
     assert_eq!((found(&runtime, "rim", 5).len(), runtime.memory_count().unwrap()), (1, 2));
-    let tagged = Filter { tags: vec!["sh40".into()], ..Filter::default() };
-    assert_eq!(runtime.query_where("rim", 5, &tagged).unwrap()[0].id, again);
+    let later = Filter { session: Some("later".into()), ..Filter::default() };
+    assert_eq!(runtime.query_where("rim", 5, &later).unwrap()[0].id, again);
 
     runtime.set_hidden(first, true).unwrap();
     assert_eq!(found(&runtime, "rim", 5), []);

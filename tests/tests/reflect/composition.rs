@@ -149,7 +149,9 @@ fn forgetting_and_retracting_leave_no_words_and_a_sound_root() {
     assert!(words[..3].iter().all(|it| holds(folder.path(), it)));
     say(&runtime, json!({"key": "note", "retract": true}));
     assert!(!words[2..].iter().any(|it| holds(folder.path(), it)));
-    runtime.forget(runtime.deposit(words[0]).unwrap()).unwrap();
+    assert_eq!(runtime.forget(runtime.deposit(words[0]).unwrap()).unwrap().also_in.len(), 1);
+    assert_eq!(values(&all(&runtime))["client"], words[0]);
+    say(&runtime, json!({"key": "client", "retract": true}));
     runtime.forget(Forgetting::Scope("/show")).unwrap();
     assert!(!words.iter().any(|it| holds(folder.path(), it)));
     assert_eq!(values(&all(&runtime)), json!({"fps": 24}));

@@ -43,7 +43,7 @@ pub struct Forgotten {
     pub memories: Vec<Id>,
     /// How many prompts, turns, commands, errors and titles went with them.
     pub traces: usize,
-    /// Other memories that hold the same words. They were not asked for, so they stay.
+    /// Other memories, then facts and safeguards, that hold the same words. They were not asked for, so they stay.
     pub also_in: Vec<Id>,
 }
 
@@ -54,8 +54,8 @@ impl Runtime {
     pub fn forget<'a>(&self, what: impl Into<Forgetting<'a>>) -> Result<Forgotten> {
         let what = what.into();
         let (forgotten, stop_turns) = self.write(|writer| {
-            let Plan { mut forget, retitled, also_in, sessions, words } =
-                Plan::of(writer.world(), what)?;
+            let Plan { mut forget, retitled, mending, also_in, sessions, words } =
+                Plan::of(writer.world(), what, writer.now)?;
             // A conversation holds more of a turn than the world's excerpts do.
             let (turns, stop_turns) =
                 self.shared.conversations.forget(&sessions, &|text| words.are_in(text));
@@ -73,6 +73,7 @@ impl Runtime {
                     .into_iter()
                     .map(|(id, info)| Envelope::new(writer.now, Describe { id }).with(info)),
             );
+            inputs.extend(mending);
             writer.offer_recorded(inputs)?;
             Ok((forgotten, stop_turns))
         })?;
@@ -91,6 +92,8 @@ struct Plan {
     forget: Forget,
     /// Sessions that lose only their title.
     retitled: Vec<(Id, SessionInfo)>,
+    /// For claims that lose only some words.
+    mending: Vec<Envelope>,
     also_in: Vec<Id>,
     /// Sessions that lose all their words.
     sessions: Vec<Id>,
@@ -102,7 +105,7 @@ fn each<C: Component>(world: &World) -> Vec<(Entity, &C)> {
 }
 
 impl Plan {
-    fn of(world: &World, what: Forgetting) -> Result<Self> {
+    fn of(world: &World, what: Forgetting, now: crate::Time) -> Result<Self> {
         let is_chosen = |session: Option<&str>, scope: Option<&str>| match what {
             Forgetting::Memory(_) => false,
             Forgetting::Session(name) => session == Some(name) && !name.is_empty(),
@@ -146,18 +149,26 @@ impl Plan {
         traces.extend(search.holders(world));
         traces.extend(facts.iter().map(|it| it.0));
 
+        let mut statements = search.statements(world);
+        statements.retain(|it| !traces.contains(it));
+        statements.sort_unstable_by_key(|&it| world.get::<Id>(it));
+
         let ids = |entities: &mut dyn Iterator<Item = Entity>| {
             Vec::from_iter(entities.filter_map(|it| world.get::<Id>(it).copied()))
         };
-        let traces = ids(&mut traces.into_iter());
+        let mut traces = ids(&mut traces.into_iter());
+        traces.sort_unstable();
+        let mending =
+            traces.iter().filter_map(|&it| search.mending(world, it, now)).flatten().collect();
         retitled.sort_unstable_by_key(|&(id, _)| id);
         let repeats = |&other: &Entity| {
             world.get::<Record>(other).is_some_and(|it| search.words.are_in(&it.payload))
         };
-        let also_in = ids(&mut others.into_iter().filter(repeats));
+        let also_in = ids(&mut others.into_iter().filter(repeats).chain(statements));
         Ok(Self {
             forget: Forget { memories: ids(&mut memories.into_iter()), traces },
             retitled,
+            mending,
             also_in,
             sessions: ids(&mut sessions.iter().map(|it| it.0)),
             words: search.words,

@@ -3,12 +3,14 @@
 use bevy_ecs::prelude::*;
 use cortexel_agent::{Turn, TurnEnd, TurnPrompt, TurnReply};
 use cortexel_cognition::{Observation, Prompt};
-use cortexel_core::{AgentInfo, Id, InSession, SessionInfo, ToolError, ToolTarget};
+use cortexel_core::{AgentInfo, Envelope, Id, InSession, SessionInfo, Time, ToolError, ToolTarget};
 use cortexel_memory::{Deposited, Record};
 use cortexel_perception::{CookNotes, HipPath};
 use cortexel_reflect::composition::Opinion;
 use cortexel_reflect::inquiry::BoundaryWords;
-use cortexel_reflect::verification::{Claim, ClaimText, Finding, MotionArguments, SafeguardText};
+use cortexel_reflect::verification::{
+    Claim, ClaimText, Finding, Motion, MotionArguments, RetireReflex, Reword, SafeguardText,
+};
 use foldhash::{HashMap, HashSet};
 
 use super::{
@@ -19,6 +21,9 @@ use crate::Result;
 
 /// A shorter word in a title tells nothing of its source.
 const TELLING_WORD_BYTES: usize = 5;
+
+/// Stands for a claim's text that held the words.
+const FORGOTTEN: &str = "(forgotten)";
 
 pub(super) struct Search<'a> {
     pub words: Words,
@@ -87,15 +92,39 @@ impl<'a> Search<'a> {
             those(world, |_, it: &ClaimText| quotes(&it.intent) || quotes(&it.domain)),
             those(world, |_, it: &Finding| quotes(&it.reason) || quotes(&it.what_would_help)),
             those(world, |_, it: &MotionArguments| quotes(&it.arguments)),
-            those(world, |_, it: &SafeguardText| quotes(&it.reason)),
             those(world, |_, it: &ToolError| quotes(&it.excerpt)),
             those(world, |_, it: &AgentInfo| quotes(&it.name)),
             those(world, |_, it: &CookNotes| quotes(&it.node) || it.logs.iter().any(quotes)),
-            those(world, |_, it: &Opinion| it.says(quotes)),
             those(world, |_, it: &HipPath| quotes(&it.path)),
             those(world, |_, it: &BoundaryWords| quotes(&it.text)),
         ]
         .concat()
+    }
+
+    /// The facts and safeguards that hold the words. Each was stated for its own sake, so it stays.
+    pub fn statements(&self, world: &World) -> Vec<Entity> {
+        let quotes = |text: &String| self.words.are_in(text);
+        [
+            those(world, |_, it: &Opinion| it.says(quotes)),
+            those(world, |_, it: &SafeguardText| quotes(&it.reason)),
+        ]
+        .concat()
+    }
+
+    /// If the erased `id` is a claim whose answer stays, the inputs that let it still be judged. Its
+    /// finding stays erased, since that may put an earlier answer in other words.
+    pub fn mending(&self, world: &World, id: Id, now: Time) -> Option<Vec<Envelope>> {
+        id.get::<Claim>(world).filter(|it| !self.memories.contains(&it.memory))?;
+        let ClaimText { intent, domain } = id.get(world)?;
+        let kept = |it: &str| if self.words.are_in(it) { FORGOTTEN } else { it }.to_owned();
+        let text = ClaimText { intent: kept(intent), domain: kept(domain) };
+        let retire = (text.intent != *intent).then(|| Envelope::new(now, RetireReflex { id }));
+        let call = id
+            .get::<MotionArguments>(world)
+            .filter(|it| id.get::<Motion>(world).is_some() && !self.words.are_in(&it.arguments));
+        let reword = Envelope::new(now, Reword { id }).with(text);
+        let reword = call.cloned().into_iter().fold(reword, Envelope::with);
+        Some([reword].into_iter().chain(retire).collect())
     }
 }
 

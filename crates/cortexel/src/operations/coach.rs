@@ -9,12 +9,55 @@ use cortexel_cognition::{
 };
 use cortexel_core::{Session, SessionEvents, SessionInfo, Time, Work};
 use cortexel_memory::Census;
-use cortexel_reflect::{association, profile, verification};
+use cortexel_reflect::{
+    association, composition, profile,
+    verification::{self, Section},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Effect, Operation};
+use super::{Caller, Effect, Operation, fitting_a_prompt, for_a_prompt};
 use crate::{Error, Result, Runtime, person, reflecting::inquiry};
+
+/// About 1,200 tokens. Claude Code shows a model only a preview of hook output past 10,000 characters.
+const BUDGET_BYTES: usize = 4800;
+const BYTES_PER_TOKEN: usize = 4;
+const MOST_SAFEGUARD_BYTES: usize = 1000;
+/// Room for a line that counts what was left out, and the tags around it.
+const NOTE_BYTES: usize = 100;
+
+/// Lines, and the room for more.
+struct Block {
+    lines: Vec<String>,
+    left: usize,
+}
+
+impl Block {
+    fn add(&mut self, line: String) {
+        self.left = self.left.saturating_sub(line.len() + 1);
+        self.lines.push(line);
+    }
+
+    fn offer(&mut self, line: String) {
+        if line.len() < self.left {
+            self.add(line);
+        }
+    }
+
+    /// Adds the elements that fit, under their heading, and returns how many did not.
+    fn offer_section(&mut self, Section { heading, elements }: Section) -> usize {
+        let (mut heading, mut left_out) = (Some(heading), 0);
+        for element in elements {
+            if heading.map_or(0, |it| it.len() + 1) + element.len() < self.left {
+                heading.take().into_iter().for_each(|it| self.add(it.to_owned()));
+                self.add(element);
+            } else {
+                left_out += 1;
+            }
+        }
+        left_out
+    }
+}
 
 pub(super) fn operations() -> [Operation; 2] {
     [
@@ -75,31 +118,67 @@ impl Runtime {
         Ok(self.present_state(session)?.as_ref().and_then(advice))
     }
 
-    /// All that an agent working for `caller` should know just now: the [advice](Self::coach), the
-    /// person's tone and confirmed patterns, safeguards and claims, the facts that bear most on
-    /// `topic`, and any question that is due, which this marks as asked. Stored words are escaped.
+    /// What an agent working for `caller` should know just now, in about 1,200 tokens. First come the
+    /// [advice](Self::coach), safeguards, and any question that is due, which this marks as asked.
+    /// Then, as they fit: the person's tone and confirmed patterns, the facts that bear most on
+    /// `topic`, and claims. Stored words are escaped.
     pub fn coaching(&self, session: Option<&str>, caller: &Caller, topic: &str) -> Result<String> {
-        let mut lines = Vec::from_iter(self.coach(session)?.map(str::to_owned));
-        let (now, scopes, judges) = (self.now(), caller.scopes(), !self.has_verifier());
-        self.read(|world| {
-            lines.extend(profile::coaching(world).into_iter().map(str::to_owned));
-            lines.extend(inquiry::coach_lines(world, now));
-            lines.extend(verification::coach_lines(world, now, &scopes, judges));
-            lines.extend(association::coach_lines(world, now));
-        })?;
-        let facts = self.facts_for(topic, caller)?;
-        if !facts.is_empty() {
-            lines.push(format!("<facts>\n{}\n</facts>", facts.join("\n")));
-        }
+        self.coaching_beside(0, session, caller, topic)
+    }
+
+    /// The memories that bear on `prompt`, and [`coaching`](Self::coaching), in one such budget.
+    pub fn context_for(&self, prompt: &str, caller: &Caller) -> Result<String> {
+        let memories = self.memories_for(prompt, caller, BUDGET_BYTES / BYTES_PER_TOKEN)?;
+        let share = for_a_prompt(&memories).len().min(BUDGET_BYTES / 2);
+        let coaching = self.coaching_beside(share, None, caller, prompt)?;
+        let tokens = BUDGET_BYTES.saturating_sub(coaching.len()) / BYTES_PER_TOKEN;
+        let memories = for_a_prompt(&fitting_a_prompt(memories, tokens));
+        Ok(match coaching.as_str() {
+            "" => memories,
+            coaching => format!("{memories}<coach>{coaching}</coach>"),
+        })
+    }
+
+    /// Leaves `spared` bytes of the budget free, unless what comes first needs them.
+    fn coaching_beside(
+        &self,
+        spared: usize,
+        session: Option<&str>,
+        caller: &Caller,
+        topic: &str,
+    ) -> Result<String> {
+        let mut block = Block { lines: Vec::new(), left: BUDGET_BYTES - NOTE_BYTES };
+        self.coach(session)?.into_iter().for_each(|it| block.add(it.to_owned()));
         match self.ask_inquiry(Some(caller)) {
-            Ok(question) => {
-                lines.extend(question.map(|it| it.for_a_prompt().trim_end().to_owned()))
-            }
+            Ok(Some(question)) => block.add(question.for_a_prompt().trim_end().to_owned()),
             // A question that cannot be marked as asked would be asked for ever.
-            Err(Error::ReadOnly(_)) => {}
+            Ok(None) | Err(Error::ReadOnly(_)) => {}
             Err(error) => return Err(error),
         }
-        Ok(lines.join("\n"))
+        let (now, scopes, judges) = (self.now(), caller.scopes(), !self.has_verifier());
+        self.read(|world| {
+            match block.offer_section(verification::safeguard_section(world, MOST_SAFEGUARD_BYTES))
+            {
+                0 => {}
+                more => block
+                    .add(format!("{more} more safeguards hold; `cortexel safeguard` lists them.")),
+            }
+            block.left = block.left.saturating_sub(spared);
+            let tone = profile::coaching(world).into_iter().map(str::to_owned);
+            let notes = tone.chain(inquiry::coach_lines(world, now));
+            let notes = notes.chain(verification::trust_line(world));
+            notes.chain(association::coach_lines(world, now)).for_each(|it| block.offer(it));
+
+            let claims = verification::claim_sections(world, now, &scopes, judges);
+            let shares = if claims.iter().all(|it| it.elements.is_empty()) { 1 } else { 2 };
+            let room = block.left.saturating_sub(2 * NOTE_BYTES) / shares;
+            let facts = composition::coach_lines_within(world, &scopes, topic, room);
+            if !facts.is_empty() {
+                block.offer(format!("<facts>\n{}\n</facts>", facts.join("\n")));
+            }
+            claims.into_iter().for_each(|it| _ = block.offer_section(it));
+        })?;
+        Ok(block.lines.join("\n"))
     }
 
     fn present_state(&self, session: Option<&str>) -> Result<Option<State>> {

@@ -9,6 +9,7 @@ use cortexel_core::{Descriptions, Id, Part, Section, Time};
 use cortexel_memory::{
     Citation, ColdSince, Deposited, EmbeddedBy, MemoryState, Record, Sourced, Utility, Vector,
 };
+use cortexel_reflect::verification::Answers;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
@@ -222,7 +223,8 @@ fn link_target(term: &Term, part: &Part) -> Option<Id> {
     json.ok()?.as_str()?.parse().ok()
 }
 
-/// Entities of a personal kind, memories taken from transcripts, and whatever else links to those.
+/// Entities of a personal kind, memories taken from transcripts, answers that were not verified, and
+/// whatever else links to those.
 fn personal_ids(world: &World, vocabulary: &Vocabulary) -> HashSet<Id> {
     let (mut waiting, mut sources) = (Vec::new(), HashMap::<Id, Vec<Id>>::default());
     for term in &vocabulary.terms {
@@ -238,6 +240,9 @@ fn personal_ids(world: &World, vocabulary: &Vocabulary) -> HashSet<Id> {
     }
     if let Some(mut cited) = world.try_query_filtered::<&Id, With<Citation>>() {
         waiting.extend(cited.iter(world));
+    }
+    if let Some(mut answers) = world.try_query_filtered::<&Id, With<Answers>>() {
+        waiting.extend(answers.iter(world).filter(|&&id| Answers::is_unproved(world, id)));
     }
     let mut personal = HashSet::default();
     while let Some(id) = waiting.pop() {

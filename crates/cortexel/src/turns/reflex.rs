@@ -16,7 +16,7 @@ use crate::{
 /// The verified claim on this turn's prompt.
 pub(super) struct Known {
     claim: ClaimView,
-    /// The tool and arguments that served it.
+    /// The tool and arguments that served it, if they may be used again here.
     call: Option<(String, Map<String, Value>)>,
     answers_directly: bool,
 }
@@ -24,9 +24,13 @@ pub(super) struct Known {
 impl Known {
     pub fn find(world: &World, run: &Run, now: crate::Time) -> Option<Self> {
         let claim = reflex_for(world, now, &run.job.prompt, &run.caller().scopes())?;
-        let words = claim.id.get::<MotionArguments>(world);
+        let here = MotionArguments::project_id(&run.caller().project);
+        let words =
+            claim.id.get::<MotionArguments>(world).filter(|it| claim.motor && it.project == here);
         let arguments = words.and_then(|it| serde_json::from_str(&it.arguments).ok());
-        let answers_directly = world.resource::<VerificationSettings>().answer_directly;
+        // An answer that came of a call would say that something was done, when nothing was.
+        let answers_directly =
+            claim.tool.is_none() && world.resource::<VerificationSettings>().answer_directly;
         Some(Self { call: claim.tool.clone().zip(arguments), claim, answers_directly })
     }
 }
@@ -126,7 +130,7 @@ impl Run<'_> {
         } else if let [served] = &self.served[..]
             && let Some(claim) = result["claim_id"].as_str().and_then(|it| it.parse().ok())
         {
-            self.runtime()?.serve_claim(claim, &self.job.prompt, served)?;
+            self.runtime()?.serve_claim(claim, &self.job.prompt, served, &self.caller().project)?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
-use cortexel_core::{Context, Id, Input, InputApp, PersistApp, SleepStep, Tick};
+use cortexel_core::{BuiltIn, Context, Id, Input, InputApp, PersistApp, Tick};
 use cortexel_memory::{
     Archived, Attended, Deposited, Hidden, MemorySettings, Merge, MergedInto, QueuedAttention,
     Repeats, SleepReport, Superseded, Utility, original_of,
@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::AssociationSettings;
+use crate::verification::Answers;
 
 /// Says that a memory repeats an earlier one, so that the next sleep pass merges them. It is passed
 /// over unless both are memories.
@@ -63,6 +64,8 @@ fn merge(world: &mut World, repeat: Entity, of: Id) -> Option<Merge> {
     if !world.resource::<AssociationSettings>().merges()
         || !(is_current(first) && is_current(later))
         || original == repeat
+        || first.contains::<Answers>()
+        || later.contains::<Answers>()
         || later.contains::<Repeats>()
     {
         return None;
@@ -88,7 +91,7 @@ fn merge(world: &mut World, repeat: Entity, of: Id) -> Option<Merge> {
 }
 
 pub(super) fn register(app: &mut App) {
-    let merge = merge_repeats.run_if(any_with_component::<Repeating>).in_set(SleepStep::Associate);
+    let merge = merge_repeats.run_if(any_with_component::<Repeating>).in_set(BuiltIn::Merge);
     app.add_input::<NoteRepeat>()
         .persist::<Repeating>("association.repeating", 1)
         .add_systems(Tick, merge);

@@ -45,6 +45,16 @@ pub fn summary(world: &World) -> Summary {
 /// that `topic` names come first, then conflicts, then the newest. Stored words are quoted as JSON,
 /// with no angle bracket.
 pub fn coach_lines(world: &World, scopes: &[Option<String>], topic: &str) -> Vec<String> {
+    coach_lines_within(world, scopes, topic, MOST_BYTES)
+}
+
+/// Like [`coach_lines`], in no more than `most_bytes` and a line that counts the rest.
+pub fn coach_lines_within(
+    world: &World,
+    scopes: &[Option<String>],
+    topic: &str,
+    most_bytes: usize,
+) -> Vec<String> {
     let mut facts = resolve(world, standing(world).filter(|it| scopes.contains(&it.opinion.scope)));
     let topic = topic[..topic.floor_char_boundary(TOPIC_BYTES)].to_lowercase();
     let is_named = |name: &str| topic.contains(&name.to_lowercase());
@@ -56,7 +66,7 @@ pub fn coach_lines(world: &World, scopes: &[Option<String>], topic: &str) -> Vec
     let mut bytes = 0;
     let fits = |line: &String| {
         bytes += line.len();
-        bytes <= MOST_BYTES
+        bytes <= most_bytes.min(MOST_BYTES)
     };
     let mut lines = Vec::from_iter(facts.iter().map(line).take_while(fits));
     if lines.len() < facts.len() {

@@ -11,12 +11,12 @@ mod seal;
 
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
-use cortexel_core::{InputApp, PersistApp, Phase, Section, SettingsApp, Tick};
+use cortexel_core::{BuiltIn, InputApp, PersistApp, Section, SettingsApp, Tick};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    briefing::{Summary, coach_lines, summary},
+    briefing::{Summary, coach_lines, coach_lines_within, summary},
     inputs::{Assert, Retract, Retracted},
     merkle::{Side, Step, Tree},
     opinion::{Arc, Assertion, FactValue, Opinion, SourceType, subject_id},
@@ -55,6 +55,6 @@ impl Plugin for CompositionPlugin {
             .persist_content::<Opinion>("fact.opinion", 1)
             .persist::<Retracted>("fact.retracted", 1)
             .persist::<FactRoot>("fact_root", 1)
-            .add_systems(Tick, seal::seal.run_if(seal::is_due).in_set(Phase::Reflect));
+            .add_systems(Tick, seal::seal.run_if(seal::is_due).in_set(BuiltIn::Compose));
     }
 }

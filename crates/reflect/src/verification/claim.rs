@@ -2,12 +2,12 @@
 
 use bevy_ecs::prelude::*;
 use cortexel_cognition::{Burnout, Burst, CognitionSettings, Estimate, Observation, Stream};
-use cortexel_core::{Context, Id, Input, InputError, Lane, Time};
-use cortexel_memory::Deposited;
+use cortexel_core::{Context, Erasures, Id, Input, InputError, Lane, Time, erase_content};
+use cortexel_memory::{Deposited, MergedInto, Repeats};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{MOST_CYCLES, Reflex, VerificationError};
+use super::{Judged, MOST_CYCLES, Reflex, VerificationError};
 
 /// Where a claim stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -57,6 +57,52 @@ pub struct Claim {
     pub cycles: u32,
     /// How many it may have.
     pub most_cycles: u32,
+    /// Who gave the latest.
+    pub judged_by: Option<Judged>,
+}
+
+/// Marks a memory that is or was a claim's answer. It never merges, since a verdict or a revision
+/// would then reach a memory that no one claimed.
+#[derive(Component, Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[component(storage = "SparseSet")]
+pub struct Answers {
+    /// The claim.
+    pub claim: Id,
+}
+
+impl Answers {
+    fn mark(world: &mut World, memory: Id, claim: Id) {
+        if let Some(memory) = memory.entity(world) {
+            world.entity_mut(memory).remove::<(MergedInto, Repeats)>().insert(Self { claim });
+        }
+    }
+
+    /// The unresolved claim whose present answer is `memory`.
+    pub fn open_claim(world: &World, memory: Id) -> Option<Id> {
+        let id = memory.get::<Self>(world)?.claim;
+        id.get::<Unresolved>(world)?;
+        (id.get::<Claim>(world)?.memory == memory).then_some(id)
+    }
+
+    /// Whether `memory` is an answer that no verdict has verified.
+    pub fn is_unproved(world: &World, memory: Id) -> bool {
+        let claim = memory.get::<Self>(world).and_then(|it| it.claim.get::<Claim>(world));
+        claim.is_some_and(|it| it.memory != memory || it.state != ClaimState::Verified)
+    }
+}
+
+pub(super) fn any_erased(erasures: Res<Erasures>) -> bool {
+    !erasures.0.is_empty()
+}
+
+/// A claim's words go with its answer, however that was destroyed: nothing could name them later.
+pub(super) fn erase_unanswered(world: &mut World, claims: &mut QueryState<(&Id, &Claim)>) {
+    let erased = std::collections::BTreeSet::from_iter(&world.resource::<Erasures>().0);
+    let is_gone = |it: Id| erased.contains(&it) && it.get::<Deposited>(world).is_none();
+    let mut ids =
+        Vec::from_iter(claims.iter(world).filter(|it| is_gone(it.1.memory)).map(|it| *it.0));
+    ids.sort_unstable();
+    ids.into_iter().for_each(|id| erase_content(world, id));
 }
 
 /// Marks a claim that is pending or fixable.
@@ -136,12 +182,22 @@ impl Input for MakeClaim {
     fn apply(&self, world: &mut World, context: &Context) {
         let Self { id, memory, session, most_cycles } = *self;
         let (made, state, earlier) = (context.time, ClaimState::Pending, Vec::new());
-        let claim = Claim { made, state, memory, earlier, session, cycles: 0, most_cycles };
+        let claim = Claim {
+            made,
+            state,
+            memory,
+            earlier,
+            session,
+            cycles: 0,
+            most_cycles,
+            judged_by: None,
+        };
         world.spawn((id, claim, Unresolved {}, Reflex::default()));
+        Answers::mark(world, memory, id);
     }
 }
 
-/// Gives a fixable claim another answer, which waits for a verdict.
+/// Gives an unresolved claim another answer, which waits for a verdict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Revise {
     /// The claim.
@@ -151,7 +207,7 @@ pub struct Revise {
 }
 
 impl Revise {
-    /// The claim, if it can take another answer.
+    /// The claim, if it waits for another answer.
     pub fn fixable(world: &World, id: Id) -> Result<&Claim, InputError> {
         let claim = Some(Claim::require(world, id)?).filter(|it| it.state == ClaimState::Fixable);
         Ok(claim.ok_or(VerificationError::NotFixable(id))?)
@@ -166,7 +222,8 @@ impl Input for Revise {
     }
 
     fn check(&self, world: &World, _: &Context) -> Result<(), InputError> {
-        Self::fixable(world, self.id)?;
+        Claim::require(world, self.id)?;
+        self.id.get::<Unresolved>(world).ok_or(VerificationError::NotFixable(self.id))?;
         self.memory.require::<Deposited>(world, "memory")
     }
 
@@ -178,5 +235,35 @@ impl Input for Revise {
         let outdated = std::mem::replace(&mut claim.memory, self.memory);
         claim.earlier.push(outdated);
         claim.state = ClaimState::Pending;
+        Answers::mark(world, self.memory, self.id);
+    }
+}
+
+/// Gives a claim back, as content, those of its words that an erasure did not mean.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reword {
+    /// The claim.
+    pub id: Id,
+}
+
+impl Input for Reword {
+    const KIND: &'static str = "reflect.reword_claim/1";
+
+    fn lane(&self) -> Lane {
+        Lane::Alone
+    }
+
+    fn subject(&self) -> Option<Id> {
+        Some(self.id)
+    }
+
+    fn check(&self, world: &World, _: &Context) -> Result<(), InputError> {
+        Claim::require(world, self.id).map(drop)
+    }
+
+    fn apply(&self, world: &mut World, _: &Context) {
+        if let Some(claim) = self.id.entity(world) {
+            world.entity_mut(claim).remove::<cortexel_core::Erased>();
+        }
     }
 }

@@ -6,7 +6,7 @@ use cortexel_memory::SetHidden;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Claim, ClaimState, Hold, Trust, Unresolved, VerificationError};
+use super::{Claim, ClaimState, Hold, Trust, Unresolved, VerificationError, VerificationSettings};
 
 /// What a verifier makes of an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -18,6 +18,18 @@ pub enum Outcome {
     Fixable,
     SpecGamed,
     Unprovable,
+}
+
+/// Who gave a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Judged {
+    /// The person, or the host for them.
+    Person,
+    /// The host's verifier.
+    Verifier,
+    /// A model, or a tool that it may have called.
+    Model,
 }
 
 /// Content: the words of the latest verdict on a claim.
@@ -38,6 +50,8 @@ pub struct Judge {
     pub memory: Id,
     /// The verdict.
     pub outcome: Outcome,
+    /// Whose it is.
+    pub by: Judged,
 }
 
 /// The claim that this tick's verdict moved, and where to. A verdict ticks alone.
@@ -64,6 +78,9 @@ impl Judge {
         let claim = pending(world, self.id, self.memory)?;
         if matches!(claim.hold(world, now), Some((Hold::Halted, _))) {
             return Err(VerificationError::Halted.into());
+        }
+        if self.by == Judged::Model && !world.resource::<VerificationSettings>().models_may_judge {
+            return Err(VerificationError::LeftToTheVerifier.into());
         }
         Ok(match self.outcome {
             Outcome::Verified => ClaimState::Verified,
@@ -97,6 +114,7 @@ impl Input for Judge {
         let Some(entity) = self.id.entity(world) else { return };
         if let Some(mut claim) = world.get_mut::<Claim>(entity) {
             (claim.state, claim.cycles) = (state, claim.cycles.saturating_add(1));
+            claim.judged_by = Some(self.by);
         }
         if state != ClaimState::Fixable {
             world.entity_mut(entity).remove::<Unresolved>();

@@ -14,13 +14,16 @@ mod trust;
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 use cortexel_agent::Agenda;
-use cortexel_core::{Id, InputApp, PersistApp, Phase, SettingsApp, Tick};
+use cortexel_core::{BuiltIn, Id, InputApp, PersistApp, SettingsApp, Tick};
 
-pub use claim::{Claim, ClaimState, ClaimText, Hold, MakeClaim, Revise, Unresolved};
-pub use judge::{Finding, Judge, NoteFailure, Outcome};
+pub use claim::{
+    Answers, Claim, ClaimState, ClaimText, Hold, MakeClaim, Revise, Reword, Unresolved,
+};
+pub use judge::{Finding, Judge, Judged, NoteFailure, Outcome};
 pub use read::{
-    ClaimView, REFUTED, SafeguardView, Summary, UNVERIFIED, claims, coach_lines, is_same_intent,
-    open_claims, reflex_for, safeguards, summary,
+    ClaimView, REFUTED, SafeguardView, Section, Summary, UNVERIFIED, claim_sections, claims,
+    coach_lines, is_same_intent, open_claims, reflex_for, safeguard_section, safeguards, summary,
+    trust_line,
 };
 pub use reflex::{Motion, MotionArguments, Reflex, RetireReflex, Serve};
 pub use safeguard::{
@@ -41,6 +44,9 @@ pub enum VerificationError {
     /// The person is at RED.
     #[error("verification is halted while the person is at RED")]
     Halted,
+    /// The store takes no verdict from a model.
+    #[error("verification.models_may_judge is false, so only the person or a verifier can judge")]
+    LeftToTheVerifier,
     /// A field is out of range.
     #[error("{0}")]
     Field(&'static str),
@@ -60,6 +66,7 @@ impl Plugin for VerificationPlugin {
         app.add_settings::<VerificationSettings>()
             .add_input::<MakeClaim>()
             .add_input::<Revise>()
+            .add_input::<Reword>()
             .add_input::<Judge>()
             .add_input::<NoteFailure>()
             .add_input::<Serve>()
@@ -69,6 +76,7 @@ impl Plugin for VerificationPlugin {
             .add_input::<ResetTrust>()
             .init_resource::<judge::Resolved>()
             .persist::<Claim>("claim", 1)
+            .persist::<Answers>("claim.answer", 1)
             .persist::<Unresolved>("claim.unresolved", 1)
             .persist::<Reflex>("claim.reflex", 1)
             .persist::<Motion>("claim.motion", 1)
@@ -80,8 +88,9 @@ impl Plugin for VerificationPlugin {
             .persist_content::<SafeguardText>("safeguard.text", 1);
 
         let learn = (trust::score, reflex::learn, judge::clear).chain().run_if(judge::any);
+        let erase = claim::erase_unanswered.run_if(claim::any_erased);
         let watch = reflex::retire_failed.run_if(resource_changed::<Agenda>);
         // No other plugin reads or writes what these write.
-        app.add_systems(Tick, (learn, watch).chain().in_set(Phase::Reflect).ambiguous_with_all());
+        app.add_systems(Tick, (learn, watch, erase).chain().in_set(BuiltIn::Verify));
     }
 }

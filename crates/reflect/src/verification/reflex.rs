@@ -31,6 +31,16 @@ pub struct Motion {
 pub struct MotionArguments {
     /// As JSON text.
     pub arguments: String,
+    /// Stands for the project in which the call ran. It is made again in no other.
+    pub project: Id,
+}
+
+impl MotionArguments {
+    /// What stands for the project in this folder.
+    pub fn project_id(folder: &std::path::Path) -> Id {
+        let tidied = std::path::PathBuf::from_iter(folder.components());
+        Id::named("project", tidied.to_string_lossy().as_bytes())
+    }
 }
 
 /// Says that a call served a claim's intent. Its content is a [`MotionArguments`].

@@ -18,11 +18,18 @@ pub struct VerificationSettings {
     pub max_cycles: u32,
     /// Whether a turn gives a verified answer without asking the model.
     pub answer_directly: bool,
+    /// If false, only the person and a verifier give verdicts, in every program on the store.
+    pub models_may_judge: bool,
 }
 
 impl Default for VerificationSettings {
     fn default() -> Self {
-        Self { enabled: true, max_cycles: MOST_CYCLES, answer_directly: false }
+        Self {
+            enabled: true,
+            max_cycles: MOST_CYCLES,
+            answer_directly: false,
+            models_may_judge: true,
+        }
     }
 }
 

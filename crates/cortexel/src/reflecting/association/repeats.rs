@@ -5,7 +5,10 @@ use cortexel_core::{Configure, Envelope, Id};
 use cortexel_memory::{
     Citation, Deposit, Deposited, Details, EmbeddedBy, Record, Vector, next_ordinal, vector_of,
 };
-use cortexel_reflect::association::{AssociationSettings, NoteRepeat};
+use cortexel_reflect::{
+    association::{AssociationSettings, NoteRepeat},
+    verification::{Answers, UNVERIFIED},
+};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -35,6 +38,13 @@ impl Sayings {
         key.extend([record.kind as u8, record.tier as u8, is_personal.into()]);
         key.extend(scope.map_or(usize::MAX, str::len).to_le_bytes());
         key.extend(scope.unwrap_or_default().as_bytes());
+        // The same words under other tags are about something else, such as another shot.
+        let tags = std::collections::BTreeSet::from_iter(&record.tags);
+        key.extend(tags.len().to_le_bytes());
+        for tag in tags {
+            key.extend(tag.len().to_le_bytes());
+            key.extend(tag.as_bytes());
+        }
         write_plainly(&record.payload, key);
         let before = self.latest.insert(xxh3_128(key), self.said.len());
         self.said.push((id, before));
@@ -54,7 +64,9 @@ impl Sayings {
                 let has_own_vector =
                     !memory.contains::<EmbeddedBy>() && vector_of(world, memory.id()).is_some();
                 if let (Some(&id), Some(record)) = (memory.get(), memory.get())
-                    && !(has_own_vector || memory.contains::<Details>())
+                    && !(has_own_vector
+                        || memory.contains::<Details>()
+                        || memory.contains::<Answers>())
                 {
                     self.add(id, record, memory.contains::<Citation>());
                 }
@@ -89,7 +101,8 @@ fn mergeable(input: &Envelope) -> Option<(Id, &Record)> {
         context.content::<EmbeddedBy>().is_none() && context.content::<Vector>().is_some();
     let record =
         context.content().filter(|_| !has_own_vector && context.content::<Details>().is_none());
-    Some((deposit.id, record?))
+    // A claim follows its answer's deposit, and a sleep pass may come between them.
+    Some((deposit.id, record.filter(|it: &&Record| !it.tags.iter().any(|tag| tag == UNVERIFIED))?))
 }
 
 /// Puts a note after each deposit that repeats a memory. Also returns what gives refusals the

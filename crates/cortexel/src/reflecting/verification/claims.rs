@@ -1,7 +1,9 @@
 //! Making, revising and listing claims.
 
+use std::path::{Path, PathBuf};
+
 use bevy_ecs::world::World;
-use cortexel_core::{Envelope, Id, InputError, Time};
+use cortexel_core::{Envelope, Id, InSession, InputError, SessionInfo, Time};
 use cortexel_memory::Record;
 use cortexel_reflect::verification::{
     self as world_side, ClaimState, ClaimText, ClaimView, MakeClaim, MotionArguments, RetireReflex,
@@ -105,13 +107,21 @@ pub(crate) fn fixable_with(world: &World, now: Time, memory: Id) -> Option<Id> {
     world_side::open_claims(world, now).find(is_it).map(|it| it.id)
 }
 
+/// The project of the session in which a call was made.
+fn project_of(world: &World, call: Id) -> Option<PathBuf> {
+    Some(world.get::<SessionInfo>(call.get::<InSession>(world)?.0)?.project.as_str().into())
+}
+
 impl Runtime {
     /// Keeps an answer as a memory tagged `unverified`, and queues it for a verdict.
     pub fn claim(&self, claim: NewClaim) -> Result<Claimed> {
         let mut memory = claim.memory()?;
         let claiming =
             Claiming::of(self, &claim.intent, claim.domain.as_deref(), &mut memory.record)?;
-        let served = claim.call.map(|it| self.repeatable(&it).map(|words| (it.id(), words)));
+        let served = claim.call.map(|it| {
+            let project = self.read(|world| project_of(world, it.id()))?.unwrap_or_default();
+            self.repeatable(&it, &project).map(|words| (it.id(), words))
+        });
         let served = served.transpose()?;
         let trace_id = self.remember([memory])?[0];
         let claim_id = claiming.as_ref().map(|_| Claiming::id(trace_id));
@@ -127,23 +137,29 @@ impl Runtime {
     }
 
     /// The arguments of a call that succeeded, if they can be kept as they are.
-    fn repeatable(&self, call: &Call) -> Result<MotionArguments> {
+    fn repeatable(&self, call: &Call, project: &Path) -> Result<MotionArguments> {
         self.read(|world| Serve::motion(world, call.id()))??;
         let whole = call.arguments().to_string();
         let arguments = self.shared.desk.secrets.read().hidden(&bounded("call", &whole)?);
         if arguments != whole {
             return Err(Error::Invalid("call: its arguments hold a credential".into()));
         }
-        Ok(MotionArguments { arguments })
+        Ok(MotionArguments { arguments, project: MotionArguments::project_id(project) })
     }
 
-    /// Says that `call` served the claim `id`, if that claim's intent is `prompt`.
-    pub(crate) fn serve_claim(&self, id: Id, prompt: &str, call: &Call) -> Result<()> {
+    /// Says that `call` served the claim `id` in `project`, if that claim's intent is `prompt`.
+    pub(crate) fn serve_claim(
+        &self,
+        id: Id,
+        prompt: &str,
+        call: &Call,
+        project: &Path,
+    ) -> Result<()> {
         let is_for_it = |world: &World| {
             id.get::<ClaimText>(world)
                 .is_some_and(|it| world_side::is_same_intent(&it.intent, prompt))
         };
-        match self.repeatable(call) {
+        match self.repeatable(call, project) {
             Ok(words) if self.read(is_for_it)? => {
                 self.submit(Envelope::new(self.now(), Serve { id, call: call.id() }).with(words))
             }
@@ -156,8 +172,7 @@ impl Runtime {
     pub fn revise(&self, id: Id, answer: &str) -> Result<ClaimView> {
         let answer = required("answer", answer)?;
         let outdated = self.read(|world| Revise::fixable(world, id).map(|it| it.memory))??;
-        let memory = self.update(outdated, answer)?;
-        self.write(|writer| writer.apply_now(Revise { id, memory }))?;
+        self.update(outdated, answer)?;
         self.get_claim(id)
     }
 

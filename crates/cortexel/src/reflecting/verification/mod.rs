@@ -18,8 +18,8 @@ mod verdict;
 mod verifier;
 
 pub use cortexel_reflect::verification::{
-    ClaimState, ClaimView, Hold, Outcome, SafeguardEffect, SafeguardKind, SafeguardView, Summary,
-    TrustTier, TrustView, coach_lines, summary,
+    ClaimState, ClaimView, Hold, Judged, Outcome, SafeguardEffect, SafeguardKind, SafeguardView,
+    Summary, TrustTier, TrustView, coach_lines, summary,
 };
 
 pub use self::{

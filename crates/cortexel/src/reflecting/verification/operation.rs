@@ -2,7 +2,7 @@
 
 use cortexel_core::Id;
 use cortexel_reflect::verification::{
-    ClaimState, ClaimView, Hold, Outcome, Trust, VerificationSettings, open_claims,
+    ClaimState, ClaimView, Hold, Judged, Outcome, Trust, VerificationSettings, open_claims,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -83,18 +83,20 @@ pub(crate) fn resolve_verifications(
             let world = writer.world();
             let before = Trust::of(world).points;
             let claim = ClaimView::of(world, claim_id, now).filter(|it| it.is_within(&scopes));
+            let settings = world.resource::<VerificationSettings>();
             let obstacle = match claim {
                 None => Some("not_found".to_owned()),
                 Some(it) if it.claim.state != ClaimState::Pending => {
                     Some(it.claim.state.to_string())
                 }
                 Some(it) if it.hold == Some(Hold::Halted) => Some("halted".into()),
-                _ if !world.resource::<VerificationSettings>().enabled => Some("disabled".into()),
+                _ if !settings.enabled => Some("disabled".into()),
                 // A model must not get its own word in ahead of the host's verifier.
-                _ => has_verifier.then(|| "left_to_the_verifier".into()),
+                _ => (has_verifier || !settings.models_may_judge)
+                    .then(|| "left_to_the_verifier".into()),
             };
             if obstacle.is_none() {
-                writer.apply(judgement.inputs(world, now, claim_id, None)?)?;
+                writer.apply(judgement.inputs_by(Judged::Model, world, now, claim_id, None)?)?;
             }
             let world = writer.world();
             let state = || ClaimView::of(world, claim_id, now).map(|it| it.claim.state.to_string());

@@ -1,7 +1,8 @@
 //! The person's explicit safety and consent decisions.
 
-use bevy_ecs::world::World;
-use cortexel_core::{Envelope, Id};
+use bevy_ecs::prelude::{With, World};
+use cortexel_agent::Dispatched;
+use cortexel_core::{Envelope, Id, ToolCall};
 use cortexel_reflect::verification::{
     AddSafeguard, LiftSafeguard, Safeguard, SafeguardEffect, SafeguardKind, SafeguardText,
     SafeguardView, safeguards,
@@ -51,6 +52,9 @@ impl Runtime {
         if effect == SafeguardEffect::Forbid && tool.as_deref().is_some_and(is_a_read) {
             return Err(Error::Invalid("tool: the built-in reads cannot be forbidden".into()));
         }
+        if let Some(doubt) = tool.as_deref().and_then(|it| self.doubt_about_tool(it)) {
+            tracing::warn!("{doubt}");
+        }
         self.write(|writer| {
             let first = Id::named("safeguard", writer.now.unix().to_le_bytes());
             let id = (0..).map(|it| first.child(it)).find(|it| it.entity(writer.world()).is_none());
@@ -60,6 +64,23 @@ impl Runtime {
                 Envelope::new(writer.now, AddSafeguard { id, safeguard }).with(words),
             ])?;
             Ok(id)
+        })
+    }
+
+    /// A warning for a safeguard on a tool that may be misspelt. It is no error, since the tool may
+    /// be another program's.
+    pub fn doubt_about_tool(&self, name: &str) -> Option<String> {
+        let name = name.trim();
+        let is_this = |it: &ToolCall| it.name == name;
+        let has_run = |world: &World| {
+            let calls = world.try_query_filtered::<&ToolCall, With<Dispatched>>();
+            calls.is_some_and(|mut it| it.iter(world).any(is_this))
+        };
+        (self.tool(name).is_err() && !self.read(has_run).unwrap_or(false)).then(|| {
+            format!(
+                "no tool known here is named {name:?}, so check the spelling: the safeguard holds \
+                 only for a tool with exactly that name"
+            )
         })
     }
 

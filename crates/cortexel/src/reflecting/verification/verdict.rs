@@ -4,12 +4,12 @@ use bevy_ecs::world::World;
 use cortexel_core::{Envelope, Id, InputError, Restore, Time};
 use cortexel_memory::Record;
 use cortexel_reflect::verification::{
-    ClaimState, ClaimView, Finding, Judge, Outcome, REFUTED, UNVERIFIED,
+    ClaimState, ClaimView, Finding, Judge, Judged, Outcome, REFUTED, UNVERIFIED,
 };
 use serde::Deserialize;
 
 use super::{bounded, required};
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, acting::require_the_person};
 
 /// A verdict with its words. An [`Outcome`] converts into one.
 #[derive(Clone, Debug, Deserialize)]
@@ -43,9 +43,21 @@ impl Judgement {
         })
     }
 
-    /// The inputs that give it to the claim `id`, as a verdict on the answer `judged` if that is given.
+    /// [`inputs_by`](Self::inputs_by) the person.
     pub(crate) fn inputs(
         &self,
+        world: &World,
+        now: Time,
+        id: Id,
+        judged: Option<Id>,
+    ) -> Result<Vec<Envelope>> {
+        self.inputs_by(Judged::Person, world, now, id, judged)
+    }
+
+    /// The inputs that give it to the claim `id`, as a verdict on the answer `judged` if that is given.
+    pub(super) fn inputs_by(
+        &self,
+        by: Judged,
         world: &World,
         now: Time,
         id: Id,
@@ -55,7 +67,7 @@ impl Judgement {
         let claim =
             ClaimView::of(world, id, now).ok_or(InputError::Unknown { what: "claim", id })?;
         let memory = judged.unwrap_or(claim.claim.memory);
-        let judge = Judge { id, memory, outcome: self.outcome };
+        let judge = Judge { id, memory, outcome: self.outcome, by };
         let state = judge.result(world, now)?;
         if state == ClaimState::Unprovable && finding.what_would_help.trim().is_empty() {
             finding.what_would_help =
@@ -76,10 +88,12 @@ impl Judgement {
 }
 
 impl Runtime {
-    /// Gives a pending claim a verdict, and returns the claim. It is refused at RED.
+    /// Gives a pending claim a verdict, and returns the claim. It is refused at RED. From within
+    /// a tool, it counts as a model's.
     pub fn judge(&self, id: Id, judgement: Judgement) -> Result<ClaimView> {
+        let by = require_the_person("judge").map_or(Judged::Model, |()| Judged::Person);
         self.write(|writer| {
-            writer.apply(judgement.inputs(writer.world(), writer.now, id, None)?)
+            writer.apply(judgement.inputs_by(by, writer.world(), writer.now, id, None)?)
         })?;
         self.get_claim(id)
     }

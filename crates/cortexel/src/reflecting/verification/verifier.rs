@@ -9,7 +9,9 @@ use std::{
 };
 
 use cortexel_core::{Envelope, Id};
-use cortexel_reflect::verification::{ClaimState, ClaimView, Finding, NoteFailure, open_claims};
+use cortexel_reflect::verification::{
+    ClaimState, ClaimView, Finding, Judged, NoteFailure, VerificationSettings, open_claims,
+};
 use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use foldhash::HashSet;
 use parking_lot::RwLock;
@@ -59,6 +61,8 @@ impl Runtime {
     /// Has `verify` judge each pending claim, in place of models and of any earlier verifier. It runs
     /// on a thread of its own, and not during a burst or at RED. If it fails, panics or outlasts
     /// `timeout`, the claim stays pending with the reason, and is put to the next that is registered.
+    ///
+    /// It turns `verification.models_may_judge` off in the store, which outlasts this process.
     pub fn register_verifier(
         &self,
         timeout: Duration,
@@ -68,6 +72,7 @@ impl Runtime {
         if timeout.is_zero() {
             return Err(Error::Invalid("timeout: it must be above 0".into()));
         }
+        self.let_models_judge(false)?;
         let (line, nudges) = channel::bounded(1);
         let (runtime, verify, failed) = (self.downgrade(), Arc::new(verify), HashSet::default());
         let verifier = Verifier { runtime, verify, timeout, nudges, failed };
@@ -77,9 +82,21 @@ impl Runtime {
         Ok(())
     }
 
-    /// Leaves claims to models and the person again.
+    /// Removes this process's verifier, if it has one, and turns `verification.models_may_judge` on.
     pub fn unregister_verifier(&self) -> Result<()> {
-        require_the_person("unregister a verifier").map(|()| self.shared.desk.verifying.stop())
+        require_the_person("unregister a verifier")?;
+        if self.has_verifier() {
+            self.shared.desk.verifying.stop();
+            self.let_models_judge(true)?;
+        }
+        Ok(())
+    }
+
+    fn let_models_judge(&self, may: bool) -> Result<()> {
+        if self.read(|world| world.resource::<VerificationSettings>().models_may_judge)? == may {
+            return Ok(());
+        }
+        self.configure([("verification.models_may_judge", may)])
     }
 
     /// Whether this process has a verifier.
@@ -178,7 +195,9 @@ impl Verifier {
             let Some(claim) = ClaimView::of(world, id, now) else { return Ok(()) };
             is_held = claim.hold.is_some();
             writer.apply(match &verdict {
-                Ok(judgement) => judgement.inputs(world, now, id, Some(memory))?,
+                Ok(judgement) => {
+                    judgement.inputs_by(Judged::Verifier, world, now, id, Some(memory))?
+                }
                 Err(why) => {
                     let why = runtime.shared.desk.secrets.read().excerpt(why);
                     let reason = format!("the verifier failed: {why}");
