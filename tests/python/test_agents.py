@@ -84,6 +84,12 @@ async def drive(session, other, store):
         assert word in (await call(name, fails=True, **arguments))["error"]
     status = await call("status")
     assert (status["active_sessions"], status["memories"]) == (["crisis", "flow"], 2)
+
+    claimed = await call("store", message="The fog is 0.2 dense", intent="How dense is the fog?")
+    verdicts = [{"claim_id": claimed["claim_id"], "verdict": True}]
+    assert (await call("resolve_verifications", verdicts=verdicts))["trust_score"] == 0.02
+    assert (await call("trigger_cognitive_recalibration"))["trust_score"] == 0
+    assert (await call("patterns"))["count"] == 0
     assert used == {tool.name for tool in (await session.list_tools()).tools}
 
 

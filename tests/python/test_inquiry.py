@@ -52,7 +52,7 @@ def test_a_pattern_is_put_once_and_answered(store: Path) -> None:
 def test_a_boundary_outlasts_a_restart(store: Path) -> None:
     with cortexel.Runtime.open(store) as rt:
         boundary = rt.set_boundary("Evenings")
-        with pytest.raises(ValueError, match="time_of_day"):
+        with pytest.raises(ValueError, match="^kind: .*time_of_day"):
             rt.set_boundary(kind="moods")
     assert command(store, "patterns")["count"] == 0
     assert command(store, "inquiry", "boundaries", "--lift", boundary[:8]) == []

@@ -323,3 +323,5 @@ def test_only_verified_answers_are_shared(tmp_path: Path) -> None:
 def test_a_safeguard_on_an_unknown_tool_says_so(tmp_path: Path) -> None:
     assert '"stoer"' in cli(tmp_path / "s", "safeguard", "forbid", "stoer", "No").stderr
     assert cli(tmp_path / "s", "safeguard", "forbid", "store", "No").stderr == ""
+    with Runtime.in_memory() as rt, pytest.warns(UserWarning, match="stoer"):
+        rt.add_safeguard("No", kind="consent", effect="forbid", tool="stoer")

@@ -45,7 +45,9 @@ impl Inquirer {
     }
 
     fn rule_out_kind(&self, py: Python, kind: &str) -> Result<String> {
-        let kind = Subject::Kind(from_json(kind)?);
+        let kind = cortexel::reflecting::verification::parsed(&from_json(kind)?)
+            .map_err(|why| crate::error::Failure::Argument(format!("kind: {why}")))?;
+        let kind = Subject::Kind(kind);
         self.0.get().call(py, |it| Ok(it.set_boundary(kind)?.to_string()))
     }
 

@@ -70,6 +70,10 @@ impl Claims {
         self.0.get().call(py, |it| Ok(it.add_safeguard(named(safeguard)?)?.to_string()))
     }
 
+    fn doubt_about_tool(&self, py: Python, tool: &str) -> Result<Option<String>> {
+        self.0.get().call(py, |it| Ok(it.doubt_about_tool(tool)))
+    }
+
     fn lift_safeguard(&self, py: Python, safeguard: &str) -> Result<()> {
         self.0.get().call(py, |it| Ok(it.lift_safeguard(id(safeguard)?)?))
     }

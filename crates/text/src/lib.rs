@@ -3,9 +3,11 @@
 mod dates;
 mod keys;
 mod lexicon;
+mod markup;
 mod postings;
 mod terms;
 
 pub use dates::named_periods;
 pub use lexicon::{Lexicon, Match};
+pub use markup::escaped;
 pub use terms::for_each_term;

@@ -58,7 +58,7 @@ pub(super) fn operations() -> [Operation; 5] {
 }
 
 fn element(memory: &Memory) -> String {
-    let text = memory.payload.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let text = cortexel_text::escaped(&memory.payload);
     let day = memory.created.timestamp().strftime("%Y-%m-%d");
     let doubt = memory.tags.iter().find(|it| [UNVERIFIED, REFUTED].contains(&it.as_str()));
     let doubt = doubt.map(|it| format!(" status=\"{it}\"")).unwrap_or_default();

@@ -76,5 +76,5 @@ impl Look {
 pub(super) fn escaped(text: &str) -> String {
     let text =
         text.replace(|it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}'), " ");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    cortexel_text::escaped(&text).replace('"', "&quot;")
 }

@@ -57,7 +57,7 @@ pub(super) fn element(name: &str, text: &str) -> String {
     if text.trim().is_empty() {
         return String::new();
     }
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let text = cortexel_text::escaped(text);
     format!("<{name}>{text}</{name}>\n")
 }
 

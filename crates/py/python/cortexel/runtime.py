@@ -43,7 +43,9 @@ def _object(text: str) -> dict[str, Any]:
 
 
 @final
-class Runtime(Conversing, Verifying, Calibrating, Delegating, Acting, Serving, Auditing, Composing, Inquiring):
+class Runtime(
+    Conversing, Verifying, Calibrating, Delegating, Acting, Serving, Auditing, Composing, Inquiring
+):
     """One world of memories and states. Make one with `open` or `in_memory`.
 
     It is safe to use from many threads, and every call releases the GIL while it works or waits.

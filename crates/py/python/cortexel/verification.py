@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, cast
@@ -140,7 +141,10 @@ class Verifying(Acting):
     ) -> str:
         """Make a decision of the person's hold at once, and return its id."""
         safeguard = {"reason": reason, "kind": kind, "effect": effect, "tool": tool}
-        return self._claims.add_safeguard(to_json(safeguard))
+        added = self._claims.add_safeguard(to_json(safeguard))
+        if tool is not None and (doubt := self._claims.doubt_about_tool(tool)):
+            warnings.warn(doubt, stacklevel=3)
+        return added
 
     @checked
     def lift_safeguard(self, safeguard: str) -> None:

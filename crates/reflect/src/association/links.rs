@@ -2,7 +2,7 @@
 
 use bevy_app::App;
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use cortexel_core::{Id, PersistApp, Phase, Tick, Time};
+use cortexel_core::{BuiltIn, Id, PersistApp, Tick, Time};
 use cortexel_memory::AttendedTogether;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -122,7 +122,7 @@ fn link_attended(world: &mut World) {
 pub(super) fn register(app: &mut App) {
     let any = |together: Res<AttendedTogether>| !together.0.is_empty();
     // No other system reads or writes links, so its place among them does not matter.
-    let link = link_attended.run_if(any).in_set(Phase::Reflect).ambiguous_with_all();
+    let link = link_attended.run_if(any).in_set(BuiltIn::Link);
     app.init_resource::<AttendedTogether>()
         .persist::<Associates>("association.associates", 1)
         .add_systems(Tick, link);

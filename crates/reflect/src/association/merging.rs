@@ -61,8 +61,7 @@ fn merge(world: &mut World, repeat: Entity, of: Id) -> Option<Merge> {
     let original = original_of(world, of.entity(world)?);
     let (first, later) = (world.entity(original), world.entity(repeat));
     let is_current = |it: EntityRef| !it.contains::<Hidden>() && !it.contains::<Superseded>();
-    if !world.resource::<AssociationSettings>().merges()
-        || !(is_current(first) && is_current(later))
+    if !(world.resource::<AssociationSettings>().merges() && is_current(first) && is_current(later))
         || original == repeat
         || first.contains::<Answers>()
         || later.contains::<Answers>()

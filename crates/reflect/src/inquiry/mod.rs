@@ -14,7 +14,7 @@ pub mod statistics;
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 use cortexel_cognition::Turns;
-use cortexel_core::{Id, InputApp, PersistApp, Phase, SettingsApp, Tick};
+use cortexel_core::{BuiltIn, Id, InputApp, PersistApp, SettingsApp, Tick};
 
 pub use boundary::{Boundary, BoundaryWords, LiftBoundary, SetBoundary, is_ruled_out};
 pub use finding::{DayPart, Finding, Measure, PatternKind, Topic, WordKey};
@@ -39,8 +39,7 @@ impl Plugin for InquiryPlugin {
             .persist::<Boundary>("boundary", 1)
             .persist_content::<BoundaryWords>("boundary.words", 1);
         let follow = moment::follow_turns.run_if(Turns::any).run_if(any_with_component::<Inquiry>);
-        // No other plugin touches an inquiry, or changes an observation in this phase.
-        app.add_systems(Tick, follow.in_set(Phase::Reflect).ambiguous_with(Phase::Reflect));
+        app.add_systems(Tick, follow.in_set(BuiltIn::Inquire));
     }
 }
 

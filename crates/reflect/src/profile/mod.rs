@@ -10,7 +10,9 @@ mod read;
 use bevy_app::{App, Plugin};
 use bevy_ecs::prelude::*;
 use cortexel_agent::Tolerance;
-use cortexel_core::{InputApp, PersistApp, Phase, Section, SettingError, SettingsApp, Tick, Time};
+use cortexel_core::{
+    BuiltIn, InputApp, PersistApp, Section, SettingError, SettingsApp, Tick, Time,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,8 +28,7 @@ pub struct ProfilePlugin;
 
 impl Plugin for ProfilePlugin {
     fn build(&self, app: &mut App) {
-        // Its inputs tick alone, so no other system has work that depends on the order.
-        let write = write_layers.run_if(|it: Res<Outdated>| it.0).ambiguous_with_all();
+        let write = write_layers.run_if(|it: Res<Outdated>| it.0);
         app.init_resource::<Outdated>()
             .add_settings::<ProfileSettings>()
             .add_input::<Calibrate>()
@@ -36,7 +37,7 @@ impl Plugin for ProfilePlugin {
             .persist::<Thresholds>("profile_layer.thresholds", 1)
             .persist::<Tolerance>("profile_layer.tolerance", 1)
             .persist::<Tone>("profile_layer.tone", 1)
-            .add_systems(Tick, write.in_set(Phase::Reflect));
+            .add_systems(Tick, write.in_set(BuiltIn::Calibrate));
     }
 }
 

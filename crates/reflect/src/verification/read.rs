@@ -102,7 +102,7 @@ impl ClaimView {
 
 /// `text` so that it cannot pass for markup, cut short and marked as such past `most_bytes`.
 fn escaped(text: &str, most_bytes: usize) -> String {
-    let whole = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let whole = cortexel_text::escaped(text);
     if whole.len() <= most_bytes {
         return whole;
     }
