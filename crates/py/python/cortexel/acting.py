@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from cortexel import _convert, _native, _waiting
+from cortexel import _convert, _native
 from cortexel._convert import Path, to_json
+from cortexel._handle import Handle
 from cortexel._native import Desk
 from cortexel.errors import InvalidCallError, NotDoneError, ToolError, checked
 
@@ -100,30 +101,13 @@ class ToolContext:
             yield json.loads(self._native.run_step(position))
 
 
-class Call:
+class Call(Handle[_native.Call]):
     """A handle to a tool call. Dropping it does not cancel the call."""
-
-    def __init__(self, native: _native.Call) -> None:
-        self._native = native
-
-    @property
-    def id(self) -> str:
-        """The id of its entity."""
-        return self._native.id()
 
     @property
     def state(self) -> str:
         """ "awaiting_approval", "queued", "dispatched", "done", or a `ToolError`'s outcome."""
         return self._native.state()
-
-    def done(self) -> bool:
-        """Whether it has a result or an error."""
-        return self._native.wait(0.0)
-
-    @checked
-    def wait(self, timeout: float | None = None) -> bool:
-        """Wait until it is done, for at most `timeout` seconds, and say whether it is."""
-        return _waiting.wait(self._native.wait, timeout)
 
     def result(self, timeout: float | None = None) -> Any:
         """Wait for the tool's result. Raises `ToolError` if there is none."""

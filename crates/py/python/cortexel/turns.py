@@ -9,6 +9,7 @@ from typing import Any
 
 from cortexel import _native, _waiting
 from cortexel._convert import Path
+from cortexel._handle import Handle
 from cortexel.acting import requester
 from cortexel.errors import NotDoneError, checked
 
@@ -38,25 +39,8 @@ class TurnResult:
     reflex: str | None = None
 
 
-class Turn:
+class Turn(Handle[_native.Turn]):
     """A handle to a turn. Dropping it does not cancel the turn."""
-
-    def __init__(self, native: _native.Turn) -> None:
-        self._native = native
-
-    @property
-    def id(self) -> str:
-        """The id of its entity."""
-        return self._native.id()
-
-    def done(self) -> bool:
-        """Whether it has its result."""
-        return self._native.wait(0.0)
-
-    @checked
-    def wait(self, timeout: float | None = None) -> bool:
-        """Wait until it is done, for at most `timeout` seconds, and say whether it is."""
-        return _waiting.wait(self._native.wait, timeout)
 
     def result(self, timeout: float | None = None) -> TurnResult:
         """Wait for its result. A turn that failed or was cancelled has one too."""
