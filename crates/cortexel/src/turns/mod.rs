@@ -14,10 +14,13 @@
 //! # Ok::<(), cortexel::Error>(())
 //! ```
 
+mod asking;
 mod attention;
 mod briefing;
 mod conversation;
+mod ending;
 mod handle;
+mod opening;
 mod record;
 mod reflex;
 mod run;
