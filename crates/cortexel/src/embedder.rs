@@ -7,7 +7,6 @@ use cortexel_core::{Section, Settings};
 use cortexel_embed::{Embed, MiniLm, WordHash, hash_embedding};
 use cortexel_memory::{Details, EmbeddedBy, Record, Space, Vector};
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -107,10 +106,7 @@ impl Runtime {
         let model = embedder.model()?;
         let vectors = match embedder {
             Embedder::Hash if texts.len() < PARALLEL_HASHING => model.embed(texts)?,
-            Embedder::Hash => {
-                self.pool()?.install(|| texts.par_iter().map(|it| hash_embedding(it)).collect())
-            }
-            Embedder::Minilm => self.pool()?.install(|| model.embed(texts))?,
+            _ => self.pool()?.install(|| model.embed(texts))?,
         };
         vectors.into_iter().map(|values| Ok(Vector::new(values)?)).collect()
     }

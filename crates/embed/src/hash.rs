@@ -2,6 +2,7 @@
 //! vector on every machine.
 
 use cortexel_text::for_each_term;
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Embed, EmbedError};
@@ -22,8 +23,12 @@ impl Embed for WordHash {
         HASH_DIMENSION
     }
 
+    /// Runs on the rayon pool that it is called in, or else on the caller's thread.
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
-        Ok(texts.iter().copied().map(hash_embedding).collect())
+        Ok(match rayon::current_thread_index() {
+            Some(_) => texts.par_iter().copied().map(hash_embedding).collect(),
+            None => texts.iter().copied().map(hash_embedding).collect(),
+        })
     }
 }
 
@@ -66,6 +71,15 @@ mod tests {
         let note = "The rim light on the hero is too warm";
         assert!(cosine(note, "warm rim lights") > 0.6);
         assert!(cosine(note, "The invoice for March is overdue").abs() < 0.15);
+    }
+
+    #[test]
+    fn a_pool_gives_the_same_vectors_in_the_same_order() {
+        let texts = Vec::from_iter((0..300).map(|shot| format!("fog in shot {shot}")));
+        let texts = Vec::from_iter(texts.iter().map(String::as_str));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        let embed = || WordHash.embed(&texts).unwrap();
+        assert_eq!(pool.install(embed), embed());
     }
 
     #[test]
