@@ -6,14 +6,14 @@
 mod error;
 mod floats;
 mod leaves;
-mod nul;
+mod nul_symbol;
 mod prim;
 mod quirks;
 mod read;
 mod write;
 
 pub use error::UsdError;
-pub use nul::restore_nul;
+pub use nul_symbol::restore_nul;
 pub use prim::{Attribute, Layer, Prim, Value};
 pub use read::{read_layer, read_stage};
 pub use write::{Type, Usda, asset, quoted};

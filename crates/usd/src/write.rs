@@ -4,7 +4,7 @@ use std::{fmt::Write, mem};
 
 use crate::{
     Value,
-    nul::{ESCAPE, NUL},
+    nul_symbol::{ESCAPE, NUL},
 };
 
 /// The type of an attribute, or of its elements.
