@@ -8,9 +8,10 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 const MOST_NAME_BYTES: usize = 64;
+const EXTENSION: &str = "json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Advert {
@@ -40,14 +41,17 @@ impl Advert {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&folder)?;
-        let mut file =
-            tempfile::Builder::new().prefix("mcp-").suffix(".json").tempfile_in(folder)?;
-        file.as_file().lock_shared()?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        Ok(file)
+        // On Windows a shared lock bars even its holder from writing, so the file is written
+        // first, and gets the name that readers look for once it is locked.
+        let mut draft = tempfile::Builder::new().prefix("mcp-").tempfile_in(folder)?;
+        draft.write_all(&serde_json::to_vec(self)?)?;
+        draft.as_file().lock_shared()?;
+        let path = draft.path().with_extension(EXTENSION);
+        Ok(NamedTempFile::from_parts(draft.persist(&path)?, TempPath::try_from_path(path)?))
     }
 
     fn read_if_live(path: &Path) -> Option<Self> {
+        path.extension().filter(|it| *it == EXTENSION)?;
         let file = File::open(path).ok()?;
         let advert = serde_json::from_reader(io::BufReader::new(&file)).ok()?;
         match file.try_lock() {
