@@ -39,7 +39,8 @@ class Ours:
     """Runs the `ask` example."""
 
     def __init__(self) -> None:
-        build = ["cargo", "build", "-q", "-p", "cortexel-llm", "--example", "ask"]
+        # With no package named, this is the build that `cargo test` made.
+        build = ["cargo", "build", "-q", "--example", "ask"]
         built = subprocess.check_output([*build, "--message-format=json"], cwd=ROOT, text=True)
         artifacts = map(json.loads, built.splitlines())
         self.program = next(each["executable"] for each in artifacts if each.get("executable"))

@@ -14,7 +14,8 @@ BUILT_IN = ROOT / "assets" / "forecast"
 
 
 def example(name, *arguments, text=""):
-    command = ["cargo", "run", "--quiet", "-p", "cortexel-forecast", "--example", name, "--"]
+    # Naming the package would choose other features, and build its dependencies a second time.
+    command = ["cargo", "run", "--quiet", "--example", name, "--"]
     return subprocess.run(
         [*command, *arguments], cwd=ROOT, input=text, capture_output=True, text=True, check=False
     )
