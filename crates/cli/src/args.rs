@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
-use crate::{import, memories, play, search, upkeep};
+use crate::{built_in, import, memories, play, search, upkeep};
 
 /// A runtime for an agent's memory and for the working state of the person beside it
 #[derive(Parser)]
@@ -128,4 +128,10 @@ pub enum Command {
     Compact,
     /// Check the store's data, and change nothing
     Doctor(upkeep::Doctor),
+    /// List the built-in scenes, or write one out to edit
+    Sample(built_in::Sample),
+    /// Write the USD schema of exported stages to a folder
+    Schema(built_in::Schema),
+    /// Print a script that completes commands in your shell
+    Completions(built_in::Completions),
 }

@@ -3,6 +3,7 @@
 mod approve;
 mod args;
 mod audit;
+mod built_in;
 mod chat;
 mod delegate;
 mod diff;
@@ -112,6 +113,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Backup(backup) => upkeep::backup(backup, &store, &output),
         Command::Compact => upkeep::compact(&store, &output),
         Command::Doctor(doctor) => upkeep::doctor(doctor, &store, &output),
+        Command::Sample(sample) => built_in::sample(sample, &output),
+        Command::Schema(schema) => built_in::schema(schema, &output),
+        Command::Completions(completions) => built_in::completions(completions, &output),
     };
     result.unwrap_or_else(|error| {
         let message = format!("{error:#}");

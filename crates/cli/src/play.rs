@@ -32,7 +32,7 @@ const SHOWN_IN_JSON: usize = 100;
 
 #[derive(Args)]
 pub struct Run {
-    /// A .ron scene, or a .usda, .usd or .usdc stage
+    /// A .ron scene, a built-in one such as studio_day, or a .usda, .usd or .usdc stage
     pub scene: PathBuf,
     #[command(flatten)]
     pub play: Play,

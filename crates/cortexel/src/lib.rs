@@ -98,6 +98,6 @@ pub use preset::parse_setting;
 pub use recall::{Query, Search, within_budget};
 pub use reembed::VectorCensus;
 pub use runtime::Runtime;
-pub use scene::Scene;
+pub use scene::{SampleScene, Scene};
 pub use stage::{Exported, UsdSchema};
 pub use store::{Compacted, Diagnosis, Finding, Severity, StoreStatus, default_store};

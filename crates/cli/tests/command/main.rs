@@ -1,5 +1,6 @@
 //! The `cortexel` binary, run as a user runs it.
 
+mod built_in;
 mod follow;
 mod real_sessions;
 mod replay;

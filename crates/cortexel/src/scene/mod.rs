@@ -5,6 +5,7 @@ mod format;
 mod generate;
 mod inquiry;
 mod invent;
+mod samples;
 mod script;
 mod source;
 mod verification;
@@ -14,6 +15,7 @@ use std::path::Path;
 use cortexel_core::{Id, Time};
 use serde_json::Value;
 
+pub use self::samples::SampleScene;
 pub(crate) use self::source::Source;
 use self::{
     format::{Agent, File, Moment, Step},
@@ -38,11 +40,17 @@ impl Scene {
     /// Whether a path is named as a scene is.
     pub(crate) fn is_file(path: &Path) -> bool {
         path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ron"))
+            || SampleScene::at(path).is_some()
     }
 
-    /// Reads a `.ron` file.
+    /// Reads a `.ron` file, or the [`SampleScene`] of that name.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_source(Source::read(path.as_ref())?)
+        let path = path.as_ref();
+        if let Some(sample) = SampleScene::at(path) {
+            return Self::parse(sample.name, sample.text);
+        }
+        SampleScene::refuse_near_miss(path)?;
+        Self::from_source(Source::read(path)?)
     }
 
     /// Reads RON text; errors call it `name`.
