@@ -12,9 +12,9 @@ impl Exclusions {
         for pattern in patterns {
             let bad = |reason: String| ReadError::BadPattern { pattern: pattern.clone(), reason };
             let mut path = pattern.clone();
-            if matches!(pattern.split('/').next(), Some("." | "..")) {
-                let real =
-                    std::fs::canonicalize(pattern).map_err(|error| bad(error.to_string()))?;
+            if matches!(pattern.split(std::path::is_separator).next(), Some("." | "..")) {
+                // Windows' own real paths start with `\\?\`, as no transcript's folder does.
+                let real = dunce::canonicalize(pattern).map_err(|error| bad(error.to_string()))?;
                 path = real.to_string_lossy().into_owned();
             }
             let path = path.replace('\\', "/");
