@@ -10,18 +10,22 @@ use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use cortexel::Runtime;
 use cortexel_houdini::{
-    install::{Account, Installed, Origin, Plugin, Removed, Target, installed_policy},
+    install::{
+        Account, Installed, Origin, Plugin, RUNNING_PACKAGE, Removed, Target, build_wheel,
+        installed_policy, own_checkout,
+    },
     policy::Policy,
     project::{Project, outdated_stages},
 };
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::{DONE, Output, show::printable};
 
-const MISSING: &str = "the cortexel Python package and its native module were not installed, since \
-    this program has none and python3 has none. The plugin will not load until one is on Houdini's \
-    Python path. To put one in the plugin, install the wheel with pip and run `python3 -m cortexel \
-    houdini install`, or run this command again with --wheel FILE";
+const MISSING: &str = "the plugin will not load yet. It needs the cortexel Python package, which \
+    this program and python3 both lack, so only its hooks were installed. Run this command again \
+    with --build to build the package from source (it takes some minutes), or with --wheel FILE \
+    if you have a wheel";
 
 #[derive(Args)]
 pub struct Houdini {
@@ -35,13 +39,8 @@ enum Action {
     Install {
         #[command(flatten)]
         place: Place,
-        /// Take the Python package from this wheel [default: the package that runs this command,
-        /// or python3's]
-        #[arg(long, value_name = "FILE")]
-        wheel: Option<PathBuf>,
-        /// Take it from this folder, such as a site-packages
-        #[arg(long, value_name = "DIR", conflicts_with = "wheel")]
-        from: Option<PathBuf>,
+        #[command(flatten)]
+        package: Package,
     },
     /// Remove the plugin. Stores and a studio's policy stay
     Uninstall(Place),
@@ -68,6 +67,38 @@ struct Place {
     dry_run: bool,
 }
 
+#[derive(Args)]
+#[group(multiple = false)]
+struct Package {
+    /// Take the Python package from this wheel [default: the package that runs this command, or
+    /// python3's]
+    #[arg(long, value_name = "FILE")]
+    wheel: Option<PathBuf>,
+    /// Take it from this folder, such as a site-packages
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
+    /// Build it with pip from this checkout [default: the one that Cargo built this command from]
+    #[arg(long, value_name = "DIR", conflicts_with = "dry_run")]
+    build: Option<Option<PathBuf>>,
+}
+
+impl Package {
+    /// With a wheel that is built comes its folder, which goes when it is dropped.
+    fn origin(self) -> Result<(Option<Origin>, Option<TempDir>)> {
+        let Some(checkout) = self.build else {
+            let given = self.wheel.map(Origin::Wheel).or(self.from.map(Origin::Folder));
+            return Ok((given.or_else(Origin::find), None));
+        };
+        // A wheel was built in some temporary folder, whose name anyone may have taken since.
+        ensure!(
+            checkout.is_some() || RUNNING_PACKAGE.get().is_none(),
+            "this command came with its Python package; leave out --build"
+        );
+        let (checkout, scratch) = (checkout.as_deref().unwrap_or(own_checkout()), TempDir::new()?);
+        Ok((Some(build_wheel(checkout, scratch.path())?), Some(scratch)))
+    }
+}
+
 impl Place {
     fn targets(&self) -> Result<Vec<Target>> {
         if let Some(folder) = &self.studio {
@@ -84,10 +115,7 @@ impl Place {
 
 pub fn houdini(houdini: Houdini, output: &Output) -> Result<u8> {
     match houdini.action {
-        Action::Install { place, wheel, from } => {
-            let given = wheel.map(Origin::Wheel).or(from.map(Origin::Folder));
-            install(&place, given.or_else(Origin::find), output)
-        }
+        Action::Install { place, package } => install(&place, package, output),
         Action::Uninstall(place) => uninstall(&place, output),
         Action::Store { job, policy } => {
             let policy = policy.map_or_else(installed_policy, Policy::read)?;
@@ -104,13 +132,14 @@ pub fn houdini(houdini: Houdini, output: &Output) -> Result<u8> {
     .map(|()| DONE)
 }
 
-fn install(place: &Place, origin: Option<Origin>, output: &Output) -> Result<()> {
+fn install(place: &Place, package: Package, output: &Output) -> Result<()> {
     let targets = place.targets()?;
     ensure!(
         !targets.is_empty(),
         "found no preference folder of Houdini 20.5, 21 or 22; start Houdini once to make one, or \
          name it with --prefs DIR"
     );
+    let (origin, _scratch) = package.origin()?;
     let plugin = Plugin::new(origin.as_ref())?;
     let install = |is_dry_run| -> cortexel::Result<Vec<Installed>> {
         targets.iter().map(|it| it.install(&plugin, is_dry_run)).collect()

@@ -122,6 +122,16 @@ fn it_installs_for_each_houdini_that_is_there_and_a_dry_run_writes_nothing() {
 }
 
 #[test]
+fn a_build_that_cannot_start_says_what_it_needs_and_installs_nothing() {
+    let artist = Artist::new();
+    for (build, advice) in [("--build", "with pip"), ("--build cortexel", "--build DIR")] {
+        let (status, _, errors) = artist.run(&format!("install --prefs prefs {build}"));
+        assert!(status == 1 && errors.contains(advice), "{errors}");
+    }
+    assert!(!artist.at("prefs").exists());
+}
+
+#[test]
 fn without_a_native_module_it_writes_the_hooks_and_says_what_is_missing() {
     let artist = Artist::new();
     let (status, json, errors) = artist.run("install --prefs prefs");

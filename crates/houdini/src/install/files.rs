@@ -16,6 +16,7 @@ use crate::{assets, project::cannot};
 /// The supported Houdinis have 3.10 to 3.13. The others are there so that the plugin can say why it
 /// does not load, since Houdini passes silently over hooks for another Python.
 const PYTHONS: [&str; 7] = ["3.7", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"];
+pub(super) const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 const HOOKS: &str = "pythonX.Ylibs";
 const LIBRARY: &str = "scripts/python";
 /// A wheel keeps the shared libraries that its native module needs in the second.
@@ -43,7 +44,7 @@ impl Origin {
         let of_python = || {
             let script = "import sys; sys.path = [it for it in sys.path if it]; \
                 import cortexel.houdini, cortexel._native; print(cortexel.__path__[0], end='')";
-            let mut python = Command::new(if cfg!(windows) { "python" } else { "python3" });
+            let mut python = Command::new(PYTHON);
             let output = python.args(["-B", "-X", "utf8", "-c", script]).output().ok()?;
             let folder = String::from_utf8(output.stdout).ok()?;
             output.status.success().then(|| folder.into())

@@ -6,6 +6,7 @@
 mod files;
 mod folders;
 mod package;
+mod wheel;
 
 use std::{
     fs,
@@ -21,6 +22,7 @@ pub use self::{
     files::{Origin, RUNNING_PACKAGE},
     folders::{Account, System},
     package::installed_policy,
+    wheel::{build_wheel, own_checkout},
 };
 use crate::{
     ASSETS,
