@@ -1,7 +1,7 @@
 //! Attention: queued when signalled, and reduced in the next sleep pass.
 
 use bevy_app::App;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{prelude::*, system::SystemParam};
 use cortexel_core::{Context, Id, Input, InputApp, InputError, PersistApp, SleepStep, Tick, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -73,14 +73,28 @@ impl Input for SignalAttention {
     }
 }
 
+/// The memories with attention waiting, in the order in which a world tends to store them. A query
+/// gives the order of the signals, which in a large world misses the cache at every memory.
+#[derive(SystemParam)]
+pub(crate) struct Waiting<'w, 's>(Query<'w, 's, Entity, With<QueuedAttention>>);
+
+impl Waiting<'_, '_> {
+    pub fn in_order(&self) -> Vec<Entity> {
+        let mut waiting = Vec::from_iter(&self.0);
+        waiting.sort_unstable_by_key(|it| it.index_u32());
+        waiting
+    }
+}
+
 /// Only memories about to take attention need their decay written down.
 fn decay_attended(
     pass: Res<SleepReport>,
     settings: Res<MemorySettings>,
+    waiting: Waiting,
     attended: Query<(Entity, &Utility, &QueuedAttention)>,
     mut commands: Commands,
 ) {
-    for (entity, utility, queued) in &attended {
+    for (entity, utility, queued) in attended.iter_many(waiting.in_order()).flatten() {
         // A pass from an old transcript must not backdate today's attention.
         let time = pass.time.max(queued.latest);
         commands.entity(entity).insert(utility.settled(time, settings.half_life_seconds));
@@ -89,10 +103,12 @@ fn decay_attended(
 
 fn reduce_attention(
     mut pass: ResMut<SleepReport>,
-    mut attended: Query<(Entity, &Utility, &QueuedAttention, &mut Attended)>,
+    waiting: Waiting,
+    mut attended: Query<(&Utility, &QueuedAttention, &mut Attended)>,
     mut commands: Commands,
 ) {
-    for (entity, utility, queued, mut attended) in &mut attended {
+    for entity in waiting.in_order() {
+        let Ok((utility, queued, mut attended)) = attended.get_mut(entity) else { continue };
         let value = (utility.value + queued.weight).min(1.0).max(utility.floor);
         commands.entity(entity).insert(Utility { value, ..*utility });
         attended.count = attended.count.saturating_add(queued.signals);

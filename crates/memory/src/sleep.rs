@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Archived, Attended, Census, Deposited, MemorySettings, MemoryState, Merge, OnPrune,
     QueuedAttention, SleepLedger, Sourced, Staged, Utility, Volatile,
+    attention::Waiting,
     columns::{mostly_retired, pack_columns},
     utility::Fading,
 };
@@ -116,7 +117,8 @@ fn move_faded(
     volatile.iter().for_each(|(entity, fading, attended, utility, deposited, &id)| {
         let valued = attended.count >= settings.consolidate_after;
         let (threshold, limit) = if valued { stage } else { prune };
-        if fading.0 > limit
+        // Before `since` a utility stands still, which its fading does not tell.
+        if (fading.0 > limit && utility.since <= time)
             || utility.floor >= threshold
             || (utility.is_protected() && !valued)
             || utility.at(time, half_life) >= threshold
@@ -143,11 +145,14 @@ fn move_faded(
 /// Runs after the faded have left, so that one pass never both revives and prunes a memory.
 fn revive_attended(
     mut pass: ResMut<SleepReport>,
+    waiting: Waiting,
     attended: Query<(Entity, &QueuedAttention, &Deposited, &Id, Has<Archived>)>,
     mut commands: Commands,
 ) {
     let mut revived = Vec::new();
-    for (entity, queued, deposited, &id, archived) in &attended {
+    for (entity, queued, deposited, &id, archived) in
+        attended.iter_many(waiting.in_order()).flatten()
+    {
         let mut memory = commands.entity(entity);
         memory.remove::<QueuedAttention>();
         if archived && queued.weight >= 0.0 {

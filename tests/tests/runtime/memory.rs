@@ -35,6 +35,19 @@ fn a_faded_memory_is_archived_found_and_revived_by_attention() {
 }
 
 #[test]
+fn a_pass_moves_what_is_already_faded_after_the_clock_steps_back() {
+    let (runtime, clock) = on_manual_clock(hourly());
+    let [unwanted, valued, fresh] = [0; 3].map(|_| runtime.deposit(at([1.0, 0.0])).unwrap());
+    runtime
+        .signal_attention([(unwanted, -0.95), (valued, -0.8), (valued, 0.0), (valued, 0.0)])
+        .unwrap();
+    clock.set(START - 5.0 * HOUR).unwrap();
+    let report = runtime.run_sleep_pass().unwrap();
+    assert_eq!((report.pruned, report.staged), (vec![unwanted], vec![valued]));
+    assert_eq!(runtime.get(fresh).unwrap().unwrap().state, MemoryState::Volatile);
+}
+
+#[test]
 fn a_floor_below_the_threshold_still_protects() {
     let (runtime, clock) = on_manual_clock(hourly().preset("moneta"));
     let id = runtime.deposit(at([1.0, 0.0]).floor(0.01)).unwrap();

@@ -37,7 +37,7 @@ use crate::{Error, Result, builder::Blueprint};
 
 /// Raised whenever the same inputs would give another world. A store that an earlier release
 /// wrote then gets a new snapshot, and that release can only read it.
-const RULES: u64 = 3;
+const RULES: u64 = 4;
 
 /// Whether an input is one of ours, whose `check` lets nothing through that JSON cannot hold.
 fn is_built_in(kind: &str) -> bool {
