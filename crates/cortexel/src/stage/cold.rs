@@ -1,6 +1,6 @@
 //! Keeps a store's `stage/` folder in step with its cold tier.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path, time::SystemTime};
 
 use bevy_ecs::world::World;
 use xxhash_rust::xxh3::Xxh3;
@@ -9,52 +9,86 @@ use super::{
     FORMAT_VERSION,
     folder::{self, Batch, ROOT},
     gather::Gathered,
-    layers::{self, Layer},
+    layers::{self, Layer, Place},
     render::{Renderer, Sink},
+    survey::Survey,
 };
 use crate::{Error, Result};
 
 /// How to tell that a layer on disk is up to date.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Compare {
+    /// By what the world has changed since this process wrote it, if no one else has written
+    /// since; otherwise by its stamp. Sleep passes are too frequent to read the whole tier.
+    Changes,
     /// By the fingerprint at its start.
     Stamps,
     /// By all of it, which also finds damage and edits.
     Bytes,
 }
 
-/// Writes the protected and dated layers that changed, and `cortex_root.usda` over them. Once it
-/// returns, no layer of ours in `folder` holds a memory that the world does not.
-pub(crate) fn sync_cold_tier(world: &World, folder: &Path, compare: Compare) -> Result<()> {
-    let gathered = Gathered::cold_tier(world)?;
-    let renderer = Renderer { gathered: &gathered, pool: None };
-    fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+/// Writes a store's layers, and remembers what it wrote.
+#[derive(Default)]
+pub(crate) struct ColdTier(Option<Written>);
 
-    let (mut batch, mut files, mut assets) = (Batch::new(true), Vec::new(), Vec::new());
-    for layer in layers::sublayers(&gathered.entities) {
-        let path = folder.join(format!("{}.usda", layer.name));
-        let stamp = folder::stamp(&layer.name, Some(&fingerprint(&gathered, &layer)));
-        let is_whole = || has_text(&path, |sink| renderer.sublayer(&layer, stamp.clone(), sink));
-        if !folder::opens_with(&path, &stamp) || (compare == Compare::Bytes && !is_whole()) {
-            batch.write(&path, |sink| renderer.sublayer(&layer, stamp, sink))?;
+struct Written {
+    survey: Survey,
+    /// The layers of each place.
+    names: BTreeMap<Place, Vec<String>>,
+    /// The folder's, which moves when anyone else replaces or removes a layer.
+    modified: SystemTime,
+}
+
+impl ColdTier {
+    /// Writes the protected and dated layers that changed, and `cortex_root.usda` over them. Once
+    /// it returns, no layer of ours in `folder` holds a memory that the world does not.
+    pub fn sync(&mut self, world: &World, folder: &Path, compare: Compare) -> Result<()> {
+        fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+        let (survey, last) = (Survey::of(world), self.0.take());
+        let last =
+            last.filter(|it| compare == Compare::Changes && Some(it.modified) == modified(folder));
+        let (changed, mut names) = match last {
+            Some(last) => (survey.changed_since(&last.survey, world), last.names),
+            None => (survey.places().cloned().collect(), BTreeMap::new()),
+        };
+        names.retain(|place, _| !changed.contains(place) && !survey.memories(place).is_empty());
+        let memories = changed.iter().flat_map(|place| survey.memories(place)).copied();
+        let gathered = Gathered::cold_tier(world, memories, &changed)?;
+        let renderer = Renderer { gathered: &gathered, pool: None };
+
+        let path_of = |name: &String| folder.join(format!("{name}.usda"));
+        let mut batch = Batch::new(true);
+        for layer in layers::sublayers(&gathered.entities) {
+            let path = path_of(&layer.name);
+            let stamp = folder::stamp(&layer.name, Some(&fingerprint(&gathered, &layer)));
+            let is_whole =
+                || has_text(&path, |sink| renderer.sublayer(&layer, stamp.clone(), sink));
+            if !folder::opens_with(&path, &stamp) || (compare == Compare::Bytes && !is_whole()) {
+                batch.write(&path, |sink| renderer.sublayer(&layer, stamp, sink))?;
+            }
+            names.entry(layer.entities[0].place.clone()).or_default().push(layer.name);
         }
-        assets.push(format!("./{}.usda", layer.name));
-        files.push(path);
-    }
-    let root = renderer.root(folder::stamp(ROOT, None), &assets, &[])?;
-    let path = folder.join("cortex_root.usda");
-    if !has_text(&path, |sink| sink(&root)) {
-        batch.write(&path, |sink| sink(&root))?;
-    }
-    files.push(path);
+        let assets = Vec::from_iter(names.values().flatten().map(|name| format!("./{name}.usda")));
+        let root = renderer.root(folder::stamp(ROOT, None), &assets, &[])?;
+        let path = folder.join("cortex_root.usda");
+        if !has_text(&path, |sink| sink(&root)) {
+            batch.write(&path, |sink| sink(&root))?;
+        }
+        let files = Vec::from_iter(names.values().flatten().map(path_of).chain([path]));
 
-    // By name too: a layer that has lost its stamp may still hold what was forgotten.
-    let changed = batch.commit()? | folder::remove_others(folder, &files, layers::is_cold)?;
-    if changed && cfg!(unix) {
-        let synced = fs::File::open(folder).and_then(|folder| folder.sync_all());
-        synced.map_err(Error::io("write", folder))?;
+        // By name too: a layer that has lost its stamp may still hold what was forgotten.
+        let changed = batch.commit()? | folder::remove_others(folder, &files, layers::is_cold)?;
+        if changed && cfg!(unix) {
+            let synced = fs::File::open(folder).and_then(|folder| folder.sync_all());
+            synced.map_err(Error::io("write", folder))?;
+        }
+        self.0 = modified(folder).map(|modified| Written { survey, names, modified });
+        Ok(())
     }
-    Ok(())
+}
+
+fn modified(folder: &Path) -> Option<SystemTime> {
+    fs::metadata(folder).and_then(|it| it.modified()).ok()
 }
 
 fn has_text(path: &Path, render: impl FnOnce(Sink) -> Result<()>) -> bool {

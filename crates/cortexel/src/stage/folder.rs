@@ -54,6 +54,7 @@ pub(super) fn remove_others(
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
         entries => entries.map_err(Error::io("read", folder))?,
     };
+    let wanted = foldhash::HashSet::from_iter(wanted.iter().map(|path| path.file_name()));
     let mut removed = false;
     for entry in entries {
         let path = entry.map_err(Error::io("read", folder))?.path();
@@ -62,7 +63,7 @@ pub(super) fn remove_others(
             name.strip_suffix(".usda")
                 .is_some_and(|it| is_reserved(it) || opens_with(&path, &mark(it)))
         };
-        if name.ends_with(TEMPORARY) || (!wanted.contains(&path) && is_ours()) {
+        if name.ends_with(TEMPORARY) || (!wanted.contains(&path.file_name()) && is_ours()) {
             fs::remove_file(&path).map_err(Error::io("remove", &path))?;
             removed = true;
         }

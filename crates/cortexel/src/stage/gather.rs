@@ -1,11 +1,11 @@
 //! Copies entities out of the world in their compact form, so that writing needs no lock.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use bevy_ecs::prelude::*;
 use cortexel_agent::ModelSettings;
 use cortexel_cognition::{Observation, OfStream};
-use cortexel_core::{Descriptions, Id, Part, Section, Time};
+use cortexel_core::{Descriptions, Id, Ids, Part, Section, Time};
 use cortexel_memory::{
     Citation, ColdSince, Deposited, EmbeddedBy, MemoryState, Record, Sourced, Utility, Vector,
 };
@@ -40,6 +40,9 @@ const PERSONAL_KINDS: &[&str] = &[
     "safeguard",
     "trust",
 ];
+
+/// Below one in this many of the world's entities, looking each up is quicker than a scan.
+const FEW: usize = 8;
 
 /// One entity.
 pub(super) struct Copied {
@@ -76,17 +79,23 @@ impl Gathered {
         Ok(Self { vocabulary: Vocabulary::of(world)?, entities, resources, bytes, floats, slots })
     }
 
-    /// The protected, staged and consolidated memories, without vectors or links.
-    pub fn cold_tier(world: &World) -> Result<Self> {
+    /// Those of `memories` that belong in the `wanted` places of the cold tier, without vectors or
+    /// links.
+    pub fn cold_tier(
+        world: &World,
+        memories: impl Iterator<Item = Entity>,
+        wanted: &BTreeSet<Place>,
+    ) -> Result<Self> {
         let mut gathered = Self::new(world)?;
-        if let Some(mut memories) = world.try_query_filtered::<EntityRef, With<Deposited>>() {
-            for memory in memories.iter(world) {
-                let copied =
-                    memory.get().filter(|_| is_whole(memory)).map(|&id| placed(id, memory));
-                gathered.add(copied.filter(|it| it.place != Place::Working));
+        for memory in memories.filter_map(|it| in_the_cold_tier(world.entity(it))) {
+            if wanted.contains(&memory.place) && !gathered.slots.contains_key(&memory.id) {
+                gathered.add(Some(memory));
             }
         }
-        gathered.copy(world, |term| term.scope == Scope::Entity && !term.description.is_link)?;
+        let is_cold =
+            |id: Id| id.entity(world).and_then(|it| in_the_cold_tier(world.entity(it))).is_some();
+        let is_wanted = |term: &Term| term.scope == Scope::Entity && !term.description.is_link;
+        gathered.copy(world, is_wanted, is_cold)?;
         Ok(gathered)
     }
 
@@ -115,7 +124,11 @@ impl Gathered {
             copied.sample = stream.copied().zip(index);
         }
         // Which model a person uses, and where, is theirs.
-        gathered.copy(world, |term| personal || term.description.name != ModelSettings::NAME)?;
+        gathered.copy(
+            world,
+            |term| personal || term.description.name != ModelSettings::NAME,
+            |_| false,
+        )?;
         gathered.copy_vectors(world);
         Ok(gathered)
     }
@@ -127,12 +140,20 @@ impl Gathered {
         }
     }
 
-    fn copy(&mut self, world: &World, is_wanted: impl Fn(&Term) -> bool) -> Result<()> {
+    /// An association is kept if its other end is gathered, or `is_written_apart`.
+    fn copy(
+        &mut self,
+        world: &World,
+        is_wanted: impl Fn(&Term) -> bool,
+        is_written_apart: impl Fn(Id) -> bool,
+    ) -> Result<()> {
         let mut failure = None;
+        let few = (self.entities.len() < world.resource::<Ids>().count() / FEW)
+            .then(|| Vec::from_iter(self.entities.iter().map(|it| it.id)));
         for (number, term) in self.vocabulary.terms.iter().enumerate().filter(|it| is_wanted(it.1))
         {
             let kind = term.kind();
-            term.description.each(world, &mut |id, part| {
+            let mut visit = |id, part: &Part| {
                 let is_left_out = |id| !self.slots.contains_key(&id);
                 let parts = match self.slots.get(&id) {
                     _ if term.scope != Scope::Entity => &mut self.resources,
@@ -150,12 +171,19 @@ impl Gathered {
                 let part = if is_staged { &MemoryState::Consolidated } else { part };
                 // A link must not tell of a memory that is left out.
                 let linked = part.downcast_ref::<cortexel_reflect::association::Associates>();
-                let linked = linked.map(|it| it.among(|id| self.slots.contains_key(&id)));
+                let linked = linked
+                    .map(|it| it.among(|id| self.slots.contains_key(&id) || is_written_apart(id)));
                 let part = linked.as_ref().map_or(part, |it| it);
                 let start = self.bytes.len();
                 failure = failure.take().or(term.description.to_bytes(part, &mut self.bytes).err());
                 parts.push((number, start..self.bytes.len()));
-            });
+            };
+            match few.as_ref().filter(|_| term.scope == Scope::Entity) {
+                Some(few) => few.iter().for_each(|&id| {
+                    term.description.read(world, id, |part| visit(id, part));
+                }),
+                None => term.description.each(world, &mut visit),
+            }
         }
         failure.map_or(Ok(()), |error| Err(Error::Invalid(error.to_string())))
     }
@@ -199,15 +227,25 @@ fn is_whole(entity: EntityRef) -> bool {
         || entity.get::<Record>().is_some_and(|it| !it.payload.is_empty())
 }
 
+/// For a staged or consolidated memory, the time that names its layer.
+pub(super) fn cold_since(entity: EntityRef) -> Option<Time> {
+    let state = MemoryState::of(entity)?;
+    let time = entity.get::<ColdSince>().map(|it| it.time);
+    let time = time.or_else(|| entity.get::<Deposited>().map(|it| it.created));
+    time.filter(|_| matches!(state, MemoryState::StagedForSync | MemoryState::Consolidated))
+}
+
+fn in_the_cold_tier(memory: EntityRef) -> Option<Copied> {
+    let copied = memory.get().filter(|_| is_whole(memory)).map(|&id| placed(id, memory));
+    copied.filter(|it| it.place != Place::Working)
+}
+
 /// An entity with no values yet, in the place that it has unless it is personal.
 fn placed(id: Id, entity: EntityRef) -> Copied {
     let deposited = entity.get::<Deposited>();
-    let is_cold = matches!(
-        MemoryState::of(entity),
-        Some(MemoryState::StagedForSync | MemoryState::Consolidated)
-    );
-    let cold_since = entity.get::<ColdSince>().map(|it| it.time).or(deposited.map(|it| it.created));
-    let (place, since) = match cold_since.filter(|_| is_cold) {
+    let cold_since = cold_since(entity);
+    let is_cold = cold_since.is_some();
+    let (place, since) = match cold_since {
         _ if entity.get().is_some_and(Utility::is_protected) => (Place::Protected, Time::default()),
         Some(time) => (Place::dated(time), time),
         None => (Place::Working, Time::default()),

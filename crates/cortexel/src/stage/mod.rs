@@ -17,12 +17,13 @@ mod memories;
 mod render;
 mod schema;
 mod shape;
+mod survey;
 mod vocabulary;
 
 pub use export::Exported;
 pub use schema::UsdSchema;
 pub(crate) use {
-    cold::{Compare, sync_cold_tier},
+    cold::{ColdTier, Compare},
     folder::require_ours,
 };
 

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     Error, Result,
     runtime::Shared,
-    stage::{self, Compare},
+    stage::{ColdTier, Compare},
 };
 
 /// A snapshot costs time in proportion to the world, so it waits for inputs in proportion too.
@@ -37,17 +37,19 @@ pub(super) struct Upkeep {
     checked: AtomicU64,
     /// The number of sleep passes at the last attempt to write the cold tier.
     passes: AtomicU64,
+    cold_tier: parking_lot::Mutex<ColdTier>,
     is_closing: AtomicBool,
     nudges: (Sender<()>, Receiver<()>),
 }
 
 impl Upkeep {
     pub fn new(head: u64) -> Self {
-        let (has_written, is_closing) = Default::default();
+        let (has_written, cold_tier, is_closing) = Default::default();
         Self {
             has_written,
             checked: head.into(),
             passes: u64::MAX.into(),
+            cold_tier,
             is_closing,
             nudges: channel::bounded(1),
         }
@@ -210,7 +212,8 @@ impl Shared {
         let (_lock, folder) = (store.folder.lock(Task::Stage)?, store.folder.create_stage()?);
         // The session is held so that only committed inputs reach the layers.
         let ids = store.read_committed(&self.engine, |world| {
-            stage::sync_cold_tier(world, &folder, compare).map(|()| Consolidate::manifest(world))
+            let synced = store.upkeep.cold_tier.lock().sync(world, &folder, compare);
+            synced.map(|()| Consolidate::manifest(world))
         })??;
         if ids.is_empty() {
             return Ok(());
@@ -228,7 +231,7 @@ impl Shared {
             (staged > 0).then(|| engine.world().resource::<SleepLedger>().passes)
         };
         if passes.is_some_and(|passes| store.upkeep.passes.swap(passes, SeqCst) != passes)
-            && let Err(error) = self.write_cold_tier(store, Compare::Stamps)
+            && let Err(error) = self.write_cold_tier(store, Compare::Changes)
         {
             tracing::warn!(%error, "the cold tier was not written");
         }
