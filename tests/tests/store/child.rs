@@ -47,7 +47,7 @@ pub fn spawn(
     (child, lines.filter_map(|line| Some(line.strip_prefix("» ")?.strip_suffix(" «")?.to_owned())))
 }
 
-fn say(line: impl std::fmt::Display) {
+pub fn say(line: impl std::fmt::Display) {
     println!("» {line} «");
 }
 
@@ -67,6 +67,7 @@ fn run_when_spawned() {
         "greet" => say(format!("hello {seed}")),
         "churn" => churn(store, seed),
         "write" => write(store, seed),
+        "serve" => crate::simulation::worker::serve(store, seed),
         "hold" => hold(store),
         "exhaust" => exhaust(store),
         "intrude" => {

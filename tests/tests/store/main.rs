@@ -6,7 +6,9 @@ mod damage;
 mod forgetting;
 mod format;
 mod keeping;
+mod layers;
 mod sharing;
+mod simulation;
 
 use std::{
     collections::BTreeMap,
