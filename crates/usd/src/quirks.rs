@@ -1,11 +1,12 @@
-//! Every workaround for `openusd` 0.6; `tests/quirks.rs` has a test for each.
+//! The workarounds for `openusd` 0.6, with those for binary layers in `binary`; `tests/quirks.rs`
+//! has a test for each.
 //!
 //! Text is rewritten before `openusd` sees it, line for line. Any string that it would misread is
 //! decoded here and replaced by its number in a table.
 
 use std::{
     cell::RefCell,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fmt::Write,
     fs,
     io::{self, Cursor},
@@ -20,10 +21,10 @@ use openusd::{
     pcp, sdf,
     usd::Stage,
     usda::parser::Parser,
-    usdc::{self, CrateData, CrateFile},
+    usdc::CrateData,
 };
 
-use crate::{UsdError, Value, floats::FloatArrays};
+use crate::{UsdError, Value, binary, floats::FloatArrays};
 
 /// The parser recurses at every bracket.
 pub(crate) const MAX_DEPTH: usize = 200;
@@ -35,7 +36,9 @@ const STACK_BYTES: usize = 256 << 20;
 const STAND_IN: char = '\u{1}';
 /// Starts a property name that stands for an entry of the table.
 const NAME_STAND_IN: &str = "_cortexelName";
-const CRATE_MAGIC: &[u8] = b"PXR-USDC";
+/// A layer is read whole. This is the vectors of about a million memories.
+const MOST_LAYER_GIB: u64 = 4;
+const STRAY: &str = "a character that has no place here";
 const DAMAGED_CRATE: &str = "this binary layer is damaged, or of a version that is not supported";
 
 /// Runs `read` on a deep stack, and turns a panic over a damaged file into an error.
@@ -61,16 +64,10 @@ struct Opened {
     floats: FloatArrays,
     paths: Vec<PathBuf>,
     shared: HashMap<String, Arc<Path>>,
-    /// The binary files, each with its attributes whose default would be misread.
-    crates: HashMap<PathBuf, HashMap<sdf::Path, Misread>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Misread {
-    /// An `int64` packed into 32 bits.
-    Packed,
-    /// An empty array has no offset, so its length would be taken from the file's first bytes.
-    EmptyArray,
+    /// The number in `strings` of each property name that stands there.
+    names: HashMap<String, usize>,
+    binary: HashSet<PathBuf>,
+    bytes_read: u64,
 }
 
 impl Files {
@@ -79,15 +76,22 @@ impl Files {
         shared.entry(name).or_insert_with_key(|name| Path::new(name).into()).clone()
     }
 
-    /// A file's bytes, rewritten if they are text.
+    /// The size of the distinct files that have been read so far.
+    pub fn bytes_read(&self) -> u64 {
+        self.0.borrow().bytes_read
+    }
+
+    /// A file's bytes, rewritten so that `openusd` reads them rightly.
     fn bytes(&self, path: &Path) -> Result<Vec<u8>, UsdError> {
         let mut opened = self.0.borrow_mut();
-        opened.paths.push(path.to_owned());
-        let bytes = fs::read(path).map_err(|error| UsdError::new(path, error))?;
-        if bytes.starts_with(CRATE_MAGIC) {
-            let misread = survey_crate(&bytes).ok_or_else(|| UsdError::new(path, DAMAGED_CRATE))?;
-            opened.crates.insert(path.to_owned(), misread);
-            return Ok(bytes);
+        let bytes = whole(path).map_err(|error| UsdError::new(path, error))?;
+        if !opened.paths.iter().any(|it| it.as_os_str() == path) {
+            opened.paths.push(path.to_owned());
+            opened.bytes_read += bytes.len() as u64;
+        }
+        if bytes.starts_with(binary::MAGIC) {
+            opened.binary.insert(path.to_owned());
+            return binary::mended(bytes).ok_or_else(|| UsdError::new(path, DAMAGED_CRATE));
         }
         let text = str::from_utf8(&bytes).map(|text| text.trim_start_matches('\u{feff}'));
         let text = text.ok().filter(|text| text.starts_with("#usda")).ok_or_else(|| {
@@ -96,13 +100,13 @@ impl Files {
         let mut rewritten = String::new();
         match rewrite(text, &mut rewritten, &mut opened) {
             Ok(()) => Ok(rewritten.into_bytes()),
-            Err(message) => Err(at_end_of(&rewritten, path, message)),
+            Err(message) => Err(at_end_of(&rewritten, path, &message)),
         }
     }
 
     pub fn parse(&self, path: &Path) -> Result<Box<dyn sdf::AbstractData>, UsdError> {
         let bytes = self.bytes(path)?;
-        if bytes.starts_with(CRATE_MAGIC) {
+        if bytes.starts_with(binary::MAGIC) {
             let data = CrateData::open(Cursor::new(bytes), true);
             return Ok(Box::new(data.map_err(|error| UsdError::new(path, format!("{error:#}")))?));
         }
@@ -115,7 +119,8 @@ impl Files {
             let mut before: String = lines.by_ref().take(line - 1).collect();
             before.extend(lines.next().unwrap_or_default().chars().take(column - 1));
             let cause = error.root_cause().to_string();
-            let cause = cause.replace("Logos error: ()", "a character that has no place here");
+            let cause =
+                if cause == "()" { STRAY.into() } else { cause.replace("Logos error: ()", STRAY) };
             at_end_of(&before, path, &format!("cannot parse it: {cause}"))
         })?;
         Ok(Box::new(sdf::Data::from_specs(specs)))
@@ -170,8 +175,8 @@ impl Files {
         self.0.borrow().strings.get(number?.parse::<usize>().ok()?).cloned()
     }
 
-    /// The value of the attribute `spec`. Time samples in text come without their declared type.
-    pub fn plain(&self, value: sdf::Value, declared: &str, file: &Path, spec: &sdf::Path) -> Value {
+    /// The value of an attribute in `file`. Time samples in text come without their declared type.
+    pub fn plain(&self, value: sdf::Value, declared: &str, file: &Path) -> Value {
         use sdf::Value as Sdf;
         fn list<T>(items: Vec<T>, plain: impl FnMut(T) -> Value) -> Value {
             Value::List(items.into_iter().map(plain).collect())
@@ -181,7 +186,7 @@ impl Files {
         }
         let text = |text: String| {
             let number = text.strip_prefix(STAND_IN);
-            let number = number.filter(|_| !self.0.borrow().crates.contains_key(file));
+            let number = number.filter(|_| !self.0.borrow().binary.contains(file));
             Value::Text(self.entry(number).unwrap_or(text))
         };
         match value {
@@ -190,8 +195,6 @@ impl Files {
             }
             Sdf::Int64(it) if declared == "bool" => Value::Bool(it != 0),
             Sdf::Token(it) if declared == "bool" => Value::Bool(it.as_str() == "true"),
-            // A negative number that fits 32 bits is read without its sign.
-            Sdf::Int64(it) if it >> 31 == 1 && self.is_packed(file, spec) => int(it as i32),
             Sdf::Bool(it) => Value::Bool(it),
             Sdf::Uchar(it) => int(it),
             Sdf::Int(it) => int(it),
@@ -221,18 +224,15 @@ impl Files {
             _ => Value::Other,
         }
     }
+}
 
-    fn is_packed(&self, file: &Path, spec: &sdf::Path) -> bool {
-        self.misread(file, spec) == Some(Misread::Packed)
-    }
-
-    /// Whether the default of an attribute is an empty array, which `openusd` must not be asked for.
-    pub fn is_empty_array(&self, file: &Path, spec: &sdf::Path) -> bool {
-        self.misread(file, spec) == Some(Misread::EmptyArray)
-    }
-
-    fn misread(&self, file: &Path, spec: &sdf::Path) -> Option<Misread> {
-        self.0.borrow().crates.get(file)?.get(spec).copied()
+fn whole(path: &Path) -> io::Result<Vec<u8>> {
+    match fs::metadata(path)? {
+        file if !file.is_file() => Err(io::Error::other("not a regular file")),
+        file if file.len() > MOST_LAYER_GIB << 30 => {
+            Err(io::Error::other(format!("it is larger than the limit of {MOST_LAYER_GIB} GiB")))
+        }
+        _ => fs::read(path),
     }
 }
 
@@ -274,58 +274,6 @@ pub(crate) fn dangling_arc(
     None
 }
 
-/// Finds the attributes of a binary layer whose default would be misread.
-///
-/// It also refuses the lengths that the file cannot hold, at the start of each table and value:
-/// `openusd` would allocate them unchecked, and a failed allocation ends the process.
-fn survey_crate(bytes: &[u8]) -> Option<HashMap<sdf::Path, Misread>> {
-    // Compression gains less than a thousandfold.
-    let length = |at: usize| {
-        let length = usize::try_from(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?)).ok()?;
-        (length / 1024 <= bytes.len()).then_some(length)
-    };
-    let contents = length(16)?;
-    for entry in (0..length(contents)?).map(|number| contents + 8 + 32 * number) {
-        let (counts, blocks) = match bytes.get(entry..entry + 16)?.split(|&it| it == 0).next()? {
-            b"TOKENS" => (2, 1),
-            b"STRINGS" => (1, 0),
-            b"FIELDS" => (1, 2),
-            b"FIELDSETS" => (1, 1),
-            b"PATHS" => (2, 3),
-            b"SPECS" => (1, 3),
-            _ => continue,
-        };
-        let start = (0..counts).try_fold(length(entry + 16)?, |at, _| length(at).and(Some(at + 8)));
-        (0..blocks).try_fold(start?, |at, _| Some(at + 8 + length(at)?))?;
-    }
-    let file = CrateFile::open(Cursor::new(bytes)).ok()?;
-    let has_long_counts = file.version() >= usdc::version(0, 7, 0);
-    let mut misread = HashMap::new();
-    for spec in &file.specs {
-        for &field in file.fieldsets.get(spec.fieldset_index..)?.iter().map_while(Option::as_ref) {
-            let field = file.fields.get(field)?;
-            let (value, name) = (field.value_rep, file.tokens.get(field.token_index)?);
-            let (kind, at) = (value.ty().ok()? as u32, value.payload() as usize);
-            match kind {
-                5 if value.is_inlined() && name == "default" => {
-                    misread.insert(file.paths.get(spec.path_index)?.clone(), Misread::Packed);
-                }
-                _ if value.is_array() && at == 0 && name == "default" => {
-                    misread.insert(file.paths.get(spec.path_index)?.clone(), Misread::EmptyArray);
-                }
-                _ if value.is_inlined() || at == 0 => {}
-                _ if value.is_array() && has_long_counts => drop(length(at)?),
-                // Dictionaries, maps and vectors.
-                31 | 40 | 41 | 45 | 48..=50 => drop(length(at)?),
-                // List edits, after a byte that says which lists there are.
-                32..=39 | 55 if *bytes.get(at)? > 1 => drop(length(at + 1)?),
-                _ => {}
-            }
-        }
-    }
-    Some(misread)
-}
-
 impl Resolver for Files {
     fn create_identifier(&self, asset_path: &str, anchor: Option<&ResolvedPath>) -> String {
         DefaultResolver::new().create_identifier(asset_path, anchor)
@@ -346,8 +294,8 @@ impl Resolver for Files {
 }
 
 /// Copies `text` in the subset that `openusd` reads rightly, up to any fault.
-fn rewrite(text: &str, out: &mut String, opened: &mut Opened) -> Result<(), &'static str> {
-    let Opened { strings, floats, .. } = opened;
+fn rewrite(text: &str, out: &mut String, opened: &mut Opened) -> Result<(), String> {
+    let Opened { strings, names, floats, .. } = opened;
     let line_end = |rest: &str| rest.find(['\r', '\n']).unwrap_or(rest.len());
     let keep_lines = |out: &mut String, dropped: &str| out.extend(dropped.matches('\n'));
     let is_word = |it: char| it.is_alphanumeric() || matches!(it, '_' | ':');
@@ -401,12 +349,14 @@ fn rewrite(text: &str, out: &mut String, opened: &mut Opened) -> Result<(), &'st
             [0x80..=0xff, ..] => {
                 let length = rest.find(|it| !is_word(it)).unwrap_or(rest.len());
                 if length == 0 {
-                    return Err("a character that has no place here");
+                    return Err(STRAY.into());
                 }
                 let name = out.split_off(out.trim_end_matches(is_word).len()) + &rest[..length];
-                let known = strings.iter().position(|known| *known == name);
-                let _ = write!(out, "{NAME_STAND_IN}{}", known.unwrap_or(strings.len()));
-                strings.extend(known.is_none().then_some(name));
+                let number = names.entry(name).or_insert_with_key(|name| {
+                    strings.push(name.clone());
+                    strings.len() - 1
+                });
+                let _ = write!(out, "{NAME_STAND_IN}{number}");
                 length
             }
             _ => match floats.take(rest, out) {
@@ -418,7 +368,7 @@ fn rewrite(text: &str, out: &mut String, opened: &mut Opened) -> Result<(), &'st
     }
 }
 
-fn copy_bracket(rest: &str, out: &mut String, depth: &mut usize) -> Result<(), &'static str> {
+fn copy_bracket(rest: &str, out: &mut String, depth: &mut usize) -> Result<(), String> {
     // Arrays of unsigned integers do not parse.
     let unsigned = [" uint", " uint64", "\tuint", "\tuint64"];
     if let Some(name) = unsigned.iter().find(|&name| rest.starts_with("[]") && out.ends_with(name))
@@ -426,8 +376,11 @@ fn copy_bracket(rest: &str, out: &mut String, depth: &mut usize) -> Result<(), &
         out.replace_range(out.len() + 1 - name.len().., "int64");
     }
     *depth = if rest.starts_with(['(', '[', '{']) { *depth + 1 } else { depth.saturating_sub(1) };
-    if *depth > MAX_DEPTH || rest.starts_with('/') {
-        return Err(if *depth > MAX_DEPTH { "it is nested too deeply" } else { "a stray `/`" });
+    if *depth > MAX_DEPTH {
+        return Err(format!("it is nested too deeply; the limit is {MAX_DEPTH} levels"));
+    }
+    if rest.starts_with('/') {
+        return Err("a stray `/`".into());
     }
     out.push_str(&rest[..1]);
     Ok(())

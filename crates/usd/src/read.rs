@@ -17,6 +17,9 @@ use crate::{
     quirks::{Files, MAX_DEPTH, dangling_arc, guarded},
 };
 
+/// References to prims that hold references multiply, so a few lines can name billions of prims.
+const MOST_PRIMS_PER_BYTE: u64 = 16;
+
 /// Reads a `.usda`, `.usdc` or `.usd` file by itself.
 pub fn read_layer(path: impl AsRef<Path>) -> Result<Layer, UsdError> {
     let path = path.as_ref();
@@ -57,7 +60,12 @@ fn traverse(stage: &Stage, files: &Files, file: &Path) -> Result<Vec<Prim>, UsdE
     let (mut prims, mut layers_seen, mut has_relocates) = (Vec::new(), 0, false);
     // Each prim comes with the specs that its parent lists, unless it is inside an instance.
     let mut waiting = vec![(root.clone(), Some(Stack::new()))];
-    while let Some((path, listed)) = waiting.pop() {
+    for met in 0.. {
+        let Some((path, listed)) = waiting.pop() else { break };
+        if met > MOST_PRIMS_PER_BYTE * files.bytes_read() {
+            let limit = format!("{MOST_PRIMS_PER_BYTE} prims for each byte of its layers");
+            return Err(UsdError::new(file, format!("it composes more than the limit of {limit}")));
+        }
         let failed = |error| UsdError::new(file, format!("{error:#}")).in_prim(path.as_str());
         if layers_seen != stage.layer_count() {
             (layers_seen, has_relocates) = (stage.layer_count(), leaves::has_relocates(stage));
@@ -134,10 +142,13 @@ fn resolve(path: &sdf::Path, sites: &[Site]) -> Result<Prim, UsdError> {
     let mut found: Vec<(Attribute, bool)> = Vec::new();
     for site in sites {
         type_name = type_name.or(site.token(&site.spec, "typeName")?);
-        let stronger = found.len();
+        // In order of name, to search.
+        let mut stronger = Vec::from_iter(0..found.len());
+        stronger.sort_unstable_by_key(|&at| &found[at].0.name);
         for name in site.names("propertyChildren")? {
             let Some((attribute, has_default)) = site.attribute(name)? else { continue };
-            match found[..stronger].iter_mut().find(|(it, _)| it.name == attribute.name) {
+            let place = stronger.binary_search_by_key(&&attribute.name, |&at| &found[at].0.name);
+            match place.ok().map(|place| &mut found[stronger[place]]) {
                 None => found.push((attribute, has_default)),
                 Some((winner, true)) => winner.overridden.extend(attribute.value),
                 Some((winner, settled)) => {
@@ -186,7 +197,8 @@ impl Site<'_> {
     fn children(&self) -> Result<Vec<String>, UsdError> {
         let names = self.names("primChildren")?;
         if !names.is_empty() && self.spec.as_str().matches('/').count() > MAX_DEPTH {
-            return Err(self.error("prims are nested too deeply"));
+            let why = format!("prims are nested too deeply; the limit is {MAX_DEPTH} levels");
+            return Err(self.error(why));
         }
         let mut seen = HashSet::with_capacity(names.len());
         for name in &names {
@@ -204,17 +216,14 @@ impl Site<'_> {
     /// An attribute with samples or a default, and whether it has the latter, perhaps blocked.
     fn attribute(&self, name: String) -> Result<Option<(Attribute, bool)>, UsdError> {
         let spec = self.spec.append_property(&name).map_err(|error| self.error(error))?;
-        let default = match self.files.is_empty_array(&self.file, &spec) {
-            true => Some(sdf::Value::StringVec(Vec::new())),
-            false => self.field(&spec, "default")?,
-        };
+        let default = self.field(&spec, "default")?;
         let samples = self.field(&spec, "timeSamples")?.and_then(sdf::Value::try_as_time_samples);
         let has_default = default.is_some();
         if !has_default && samples.is_none() {
             return Ok(None);
         }
         let type_name = self.token(&spec, "typeName")?.unwrap_or_default();
-        let plain = |value| self.files.plain(value, &type_name, &self.file, &spec);
+        let plain = |value| self.files.plain(value, &type_name, &self.file);
         let value = default.map(plain).filter(|value| *value != crate::Value::Blocked);
         let samples = samples.into_iter().flatten().map(|(time, value)| (time, plain(value)));
         let mut samples: Vec<_> = samples.collect();

@@ -1,6 +1,6 @@
 //! One test for each thing that `openusd` 0.6 gets wrong by itself.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use cortexel_usd::{Prim, Type, UsdError, Usda, Value, read_layer, read_stage, restore_nul};
 
@@ -90,6 +90,26 @@ fn a_binary_layer_keeps_signs_and_backslashes() {
         assert_eq!(prims[0].value("negative"), Some(&Value::Int(-5)));
         assert_eq!(prims[0].value("large"), Some(&Value::Int(4_294_967_291)));
         assert_eq!(prims[0].value("note"), Some(&text("a\\n")));
+    }
+}
+
+#[test]
+fn a_binary_layer_reads_as_its_text_does() {
+    // Written by usd-core, with empty arrays among time samples, and packed arrays of each kind.
+    let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/data/fuzz/seeds");
+    let values = |name| {
+        let lamp = read_stage(seeds.join(name)).unwrap().into_iter().find(|it| it.path == "/Lamp");
+        let values =
+            lamp.unwrap().attributes.into_iter().map(|it| (it.name, (it.value, it.samples)));
+        BTreeMap::from_iter(values)
+    };
+    let binary = values("layer.usdc");
+    assert_eq!(binary["tags"].1[0], (1.0, Value::List(Vec::new())));
+    assert_eq!(binary["offset"].1[0], (1.0, Value::Int(-5)));
+    let Some(Value::List(wide)) = &binary["wide"].0 else { panic!("{binary:?}") };
+    assert_eq!(wide[15..], [Value::Int(8), Value::Int(4_000_000_000_000)]);
+    for (name, in_text) in values("layer.usda").into_iter().filter(|it| it.1.1.is_empty()) {
+        assert_eq!(binary[&name], in_text, "{name}");
     }
 }
 
