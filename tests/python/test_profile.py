@@ -226,7 +226,7 @@ def test_an_apple_health_export_is_read_plain_or_zipped(tmp_path: Path) -> None:
         for text, message in [
             ("\n".join(lines).replace('"ms"', '"kg"'), "export.xml:7: unit"),
             ("\n".join(lines[:-1]), "ends before"),
-            ("<HealthData a='" + "a" * 2_000_000, "longer than 1 MB"),
+            ("<HealthData a='" + "a" * 2_000_000, "limit of 1 MiB"),
         ]:
             export.write_text(text)
             with pytest.raises(cortexel.InvalidInputError, match=message):

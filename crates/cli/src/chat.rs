@@ -3,18 +3,18 @@
 use std::{
     collections::VecDeque,
     env,
-    io::{self, BufRead, IsTerminal, Write},
+    io::{self, BufRead, IsTerminal, Read, Write},
     path::{self, PathBuf},
     sync::mpsc::{self, Receiver},
     thread,
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cortexel::{
     Runtime,
     inspection::start_of,
-    turns::{Turn, TurnEvent, TurnOptions, TurnResult, TurnStatus},
+    turns::{MOST_PROMPT_BYTES, Turn, TurnEvent, TurnOptions, TurnResult, TurnStatus},
 };
 
 use crate::{
@@ -75,6 +75,7 @@ pub fn chat(chat: Chat, store: &Store, output: &Output) -> Result<u8> {
     }
     let (mut results, mut status) = (Vec::new(), DONE);
     while let Some(line) = terminal.next_line()? {
+        ensure!(line.len() <= MOST_PROMPT_BYTES, "a line is over {} MiB", MOST_PROMPT_BYTES >> 20);
         match line.trim_start_matches('\u{feff}').trim() {
             "" => {}
             "/clear" => runtime.clear_conversation(&options.requester.session),
@@ -104,8 +105,14 @@ fn listen(wants_lines: bool) -> Result<Receiver<Typed>> {
     let interrupts = sender.clone();
     ctrlc::set_handler(move || _ = interrupts.send(Typed::Interrupt))?;
     let read = move || {
-        for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
+        let mut input = io::stdin().lock();
+        // One byte past the limit is enough to refuse a line, which ends the chat.
+        let longest = MOST_PROMPT_BYTES as u64 + 1;
+        while let Some(Ok(line)) = input.by_ref().take(longest).split(b'\n').next() {
             let _ = sender.send(Typed::Line(String::from_utf8_lossy(&line).into_owned()));
+            if line.len() > MOST_PROMPT_BYTES {
+                break;
+            }
         }
         let _ = sender.send(Typed::End);
     };

@@ -1,13 +1,15 @@
 //! `fact`. The comments on the arguments are the text of `--help`.
 
 use std::{
-    fs,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use cortexel::reflecting::composition::{self, FactQuery, FactValue, Proof, Statement};
+use cortexel::{
+    MOST_TEXT_BYTES, read_text,
+    reflecting::composition::{self, FactQuery, FactValue, Proof, Statement},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -163,13 +165,11 @@ fn guessed(text: String) -> Value {
 }
 
 fn read(file: &Path) -> Result<String> {
-    let mut text = String::new();
     match file == Path::new("-") {
-        true => io::stdin().read_to_string(&mut text),
-        false => fs::File::open(file).and_then(|mut it| it.read_to_string(&mut text)),
+        true => read_text(io::stdin(), MOST_TEXT_BYTES),
+        false => fs::File::open(file).and_then(|it| read_text(it, MOST_TEXT_BYTES)),
     }
-    .with_context(|| format!("cannot read {}", file.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    .with_context(|| format!("cannot read {}", file.display()))
 }
 
 fn statements(file: &Path) -> Result<Vec<Statement>> {

@@ -11,8 +11,9 @@ use std::{
 use anyhow::{Context, Result};
 use bstr::BString;
 use cortexel::{
-    Filter, PlayOptions, Runtime,
+    Filter, MOST_TEXT_BYTES, PlayOptions, Runtime,
     operations::{Caller, fitting_a_prompt, for_a_prompt},
+    read_text,
 };
 use serde::Deserialize;
 
@@ -39,8 +40,8 @@ struct Event {
 
 /// A failure has status 1, which Claude Code reports and passes over; only 2 would block a prompt.
 pub fn hook(store: &Store, output: &Output) -> Result<u8> {
-    let input = io::read_to_string(io::stdin())?;
-    let event: Event = serde_json::from_str(input.trim_start_matches('\u{feff}'))
+    let input = read_text(io::stdin(), MOST_TEXT_BYTES).context("cannot read the hook's event")?;
+    let event: Event = serde_json::from_str(&input)
         .context("expected a Claude Code hook event on standard input")?;
     let here = Caller { project: event.cwd };
     let context = match event.hook_event_name.as_str() {

@@ -1,7 +1,7 @@
 //! `intake` and `biometrics`. The comments on arguments are the text of `--help`.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, BufRead, IsTerminal, Read, Write},
     path::PathBuf,
 };
 
@@ -59,7 +59,7 @@ pub fn intake(asked: Intake, store: &Store, output: &Output) -> Result<u8> {
 /// Asks on standard error, so that standard output holds only the result.
 fn interview() -> Result<Answers> {
     let (mut answers, mut lines, mut screen) =
-        (Answers::default(), io::stdin().lines(), io::stderr());
+        (Answers::default(), io::stdin().lock().take(Answers::MOST_BYTES).lines(), io::stderr());
     writeln!(screen, "Answer with a number or in your own words, which are not kept.")?;
     writeln!(
         screen,

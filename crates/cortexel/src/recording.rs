@@ -16,6 +16,8 @@ use serde_json::value::RawValue;
 use crate::{Error, Result};
 
 const VERSION: u64 = 1;
+/// The largest input, a forecast model with all the nodes that it may have, is well below this.
+const MOST_LINE_MIB: u64 = 256;
 const SIGNATURE: &str = r#"{"cortexel_recording":"#;
 
 #[derive(Deserialize)]
@@ -161,9 +163,15 @@ impl RecordingReader {
     fn advance(&mut self) -> Result<bool> {
         loop {
             self.buffer.clear();
-            let read = self.reader.read_until(b'\n', &mut self.buffer);
+            let mut line = self.reader.by_ref().take(MOST_LINE_MIB << 20);
+            let read = line.read_until(b'\n', &mut self.buffer);
             self.bytes_read += read.map_err(Error::io("read", &self.path))? as u64;
             self.line += 1;
+            if line.limit() == 0 {
+                let place = format!("{}:{}", self.path.display(), self.line);
+                let why = format!("the line is longer than the limit of {MOST_LINE_MIB} MiB");
+                return Err(Error::Invalid(format!("{place}: {why}")));
+            }
             if self.buffer.is_empty() || !self.buffer.trim_ascii().is_empty() {
                 return Ok(!self.buffer.is_empty());
             }

@@ -9,6 +9,7 @@ use cortexel::{
     Error, Result,
     acting::nearest_names,
     delegates::{Delegate, ModelSettings},
+    read_text,
 };
 use serde::Deserialize;
 
@@ -73,10 +74,9 @@ impl Policy {
     /// The policy in a file.
     pub fn read(path: PathBuf) -> Result<Self> {
         let text = match fs::metadata(&path) {
-            Ok(it) if !it.is_file() || it.len() > MOST_BYTES => {
-                Err("it is not a file of at most 1 MiB".to_owned())
-            }
-            _ => fs::read_to_string(&path).map_err(|it| it.to_string()),
+            Ok(it) if !it.is_file() => Err("it is not a file".to_owned()),
+            _ => (fs::File::open(&path).and_then(|it| read_text(it, MOST_BYTES)))
+                .map_err(|it| it.to_string()),
         };
         match text.and_then(|text| Self::parse(&text)) {
             Ok(policy) => Ok(Self { path: Some(path), ..policy }),
@@ -88,7 +88,6 @@ impl Policy {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}');
         // A list would be read as the fields in order.
         if !text.trim_start().starts_with('{') {
             return Err("it must be a JSON object".into());

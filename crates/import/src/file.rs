@@ -1,13 +1,35 @@
 //! Files as bytes and lines. Bytes, so that one bad character spoils one line only.
 
-use std::{fs, path::Path};
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::Path,
+};
 
 use crate::{Place, SourceError};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// A file is read whole. This is a snapshot of about half a million memories with their vectors.
+const MOST_GIB: u64 = 4;
+/// Only a key comes through a pipe, whose size is not known beforehand.
+const MOST_PIPED_BYTES: u64 = 4096;
+
+fn whole(path: &Path) -> io::Result<Vec<u8>> {
+    match fs::metadata(path)? {
+        file if file.len() > MOST_GIB << 30 => {
+            Err(io::Error::other(format!("it is larger than the limit of {MOST_GIB} GiB")))
+        }
+        file if file.is_file() => fs::read(path),
+        _ => {
+            let (mut pipe, mut bytes) = (File::open(path)?.take(MOST_PIPED_BYTES), Vec::new());
+            pipe.read_to_end(&mut bytes)?;
+            if pipe.limit() == 0 { Err(io::Error::other("not a regular file")) } else { Ok(bytes) }
+        }
+    }
+}
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, SourceError> {
-    let mut bytes = fs::read(path).map_err(SourceError::io(path))?;
+    let mut bytes = whole(path).map_err(SourceError::io(path))?;
     if bytes.starts_with(BYTE_ORDER_MARK) {
         bytes.drain(..BYTE_ORDER_MARK.len());
     }

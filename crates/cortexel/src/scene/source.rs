@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs::File,
-    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -11,10 +10,7 @@ use ron::{Options, error::SpannedError, extensions::Extensions, value::RawValue}
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Error, Position, Result, preset::parse_value};
-
-/// Far above any script that is typed or exported; generators make large scenes.
-const MAX_BYTES: u64 = 64 << 20;
+use crate::{Error, MOST_TEXT_BYTES, Position, Result, preset::parse_value, read_text};
 
 /// A byte offset in a [`Source`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,18 +23,13 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn new(path: PathBuf, text: &str) -> Self {
-        Self { path, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+        let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+        Self { path, text: text.trim_start_matches('\u{feff}').replace(line_end, "\n") }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let mut text = String::new();
-        let file = File::open(path).map_err(Error::io("read", path))?;
-        file.take(MAX_BYTES + 1).read_to_string(&mut text).map_err(Error::io("read", path))?;
-        if text.len() as u64 > MAX_BYTES {
-            let path = path.display();
-            return Err(Error::Invalid(format!("{path} is larger than the limit of 64 MiB")));
-        }
-        Ok(Self::new(path.to_owned(), &text))
+        let text = File::open(path).and_then(|file| read_text(file, MOST_TEXT_BYTES));
+        Ok(Self::new(path.to_owned(), &text.map_err(Error::io("read", path))?))
     }
 
     pub fn text(&self) -> &str {

@@ -11,6 +11,12 @@ use super::{
     text::Text,
 };
 
+/// Apple's own export has four levels.
+const MOST_XML_DEPTH: usize = 32;
+/// How many lines of a table may be its title and notes.
+const MOST_TITLE_LINES: usize = 20;
+const DELIMITERS: &[u8] = b",;\t";
+
 /// A line, and what is wrong there.
 pub(super) type Fault = (u64, String);
 
@@ -54,17 +60,41 @@ fn json_lines(mut text: Text, take: &mut dyn FnMut(Sample)) -> Result<(), Fault>
     }
 }
 
+/// The line that names the columns, with any title above it passed over.
+fn header_line(text: &mut Text) -> Result<Vec<u8>, Fault> {
+    let mut nearest = (0, text.line, REQUIRED[0]);
+    for _ in 0..=MOST_TITLE_LINES {
+        let (line, mut row) = (text.next_record(), Vec::new());
+        text.read_until(b'\n', &mut row).map_err(at(line))?;
+        let cells = || row.split(|it| DELIMITERS.contains(it) || *it == b'\r');
+        let (named, missing): (Vec<_>, Vec<_>) =
+            REQUIRED.into_iter().partition(|name| cells().any(|cell| names(cell, name)));
+        match missing.first() {
+            None => return Ok(row),
+            Some(name) if named.len() > nearest.0 => nearest = (named.len(), line, name),
+            Some(_) => {}
+        }
+    }
+    Err(no_column(nearest.1, nearest.2))
+}
+
+fn no_column(line: u64, name: &str) -> Fault {
+    (line, format!("{name}: a row at the top must name the columns {}", REQUIRED.join(", ")))
+}
+
+fn names(cell: &[u8], column: &str) -> bool {
+    letters(&String::from_utf8_lossy(cell)).eq(letters(column))
+}
+
 fn table(mut text: Text, take: &mut dyn FnMut(Sample)) -> Result<(), Fault> {
-    let mut start = Vec::new();
-    text.read_until(b'\n', &mut start).map_err(at(1))?;
-    let delimiter = start.iter().copied().find(|it| b",;\t".contains(it)).unwrap_or(b',');
+    let start = header_line(&mut text)?;
+    let delimiter = start.iter().copied().find(|it| DELIMITERS.contains(it)).unwrap_or(b',');
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let mut reader = builder.from_reader(start.as_slice().chain(text));
     let (mut header, mut row) = (None::<csv::ByteRecord>, csv::ByteRecord::new());
-    let column = |header: &csv::ByteRecord, name: &str| {
-        header.iter().position(|it| letters(&String::from_utf8_lossy(it)).eq(letters(name)))
-    };
+    let column =
+        |header: &csv::ByteRecord, name: &str| header.iter().position(|it| names(it, name));
     loop {
         let line = reader.get_mut().get_mut().1.next_record();
         if !reader.read_byte_record(&mut row).map_err(at(line))? {
@@ -83,13 +113,7 @@ fn table(mut text: Text, take: &mut dyn FnMut(Sample)) -> Result<(), Fault> {
             }
             None => match REQUIRED.into_iter().find(|name| column(&row, name).is_none()) {
                 None => header = Some(row.clone()),
-                Some(name) => {
-                    let all = REQUIRED.join(", ");
-                    return Err((
-                        line,
-                        format!("{name}: the first row must name the columns {all}"),
-                    ));
-                }
+                Some(name) => return Err(no_column(line, name)),
             },
         }
     }
@@ -112,6 +136,10 @@ fn apple_health(text: Text, recent: Time, take: &mut dyn FnMut(Sample)) -> Resul
                 match (depth, tag.name().0) {
                     (0, "HealthData") => {}
                     (0, _) => return Err((line, "expected Apple Health's <HealthData>".into())),
+                    (MOST_XML_DEPTH, _) => {
+                        let why = format!("nested past the limit of {MOST_XML_DEPTH} levels");
+                        return Err((line, why));
+                    }
                     // One inside a <Correlation> is repeated at the top level.
                     (1, "Record") => {
                         record(tag, recent).map_err(at(line))?.into_iter().for_each(&mut *take)

@@ -6,13 +6,16 @@ mod text;
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader},
+    io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
 use cortexel_core::Time;
 
 pub use self::sample::{FieldError, Measure, Sample};
+
+/// An export packs about twenty to one.
+const MOST_ZIP_GAIN: u64 = 200;
 
 /// A file of samples that was refused. No message repeats a value.
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +44,7 @@ pub fn read(path: &Path, recent: Time, mut take: impl FnMut(Sample)) -> Result<(
     if !file.fill_buf().map_err(unreadable)?.starts_with(b"PK\x03\x04") {
         return formats::read(file, recent, &mut take).map_err(malformed(path.to_owned()));
     }
+    let most_bytes = MOST_ZIP_GAIN * file.get_ref().metadata().map_err(unreadable)?.len();
     let mut archive = zip::ZipArchive::new(file).map_err(|it| unreadable(it.into()))?;
     // The export's name follows the phone's language. The clinical document beside it keeps "cda".
     let is_the_export = |name: &&str| {
@@ -50,5 +54,11 @@ pub fn read(path: &Path, recent: Time, mut take: impl FnMut(Sample)) -> Result<(
     let name = archive.file_names().find(is_the_export).map(str::to_owned);
     let name = name.ok_or_else(|| unreadable(io::Error::other("it holds no export.xml")))?;
     let export = archive.by_name(&name).map_err(|it| unreadable(it.into()))?;
-    formats::read(export, recent, &mut take).map_err(malformed(path.join(name)))
+    let size = export.size();
+    if size > most_bytes {
+        let why = format!("it unpacks to more than the limit of {MOST_ZIP_GAIN} times its size");
+        return Err(unreadable(io::Error::other(why)));
+    }
+    // A byte more, so that the archive's checksum is reached.
+    formats::read(export.take(size + 1), recent, &mut take).map_err(malformed(path.join(name)))
 }

@@ -110,8 +110,7 @@ impl Rule {
             let known = Vec::from_iter(units.iter().map(|it| it.0)).join(", ");
             FieldError::new("unit", format!("{name} takes {known}"))
         })?;
-        let value = value.trim().parse().ok().filter(|it: &f64| it.is_finite());
-        value.map(convert).ok_or_else(|| FieldError::new("value", "expected a number, as in 61.5"))
+        number("value", value).map(convert)
     }
 
     pub fn require_plausible(&self, value: f64) -> Result<f64, FieldError> {
@@ -120,6 +119,19 @@ impl Rule {
         let plausible = (least..=most).contains(&value).then_some(value);
         plausible.ok_or_else(|| FieldError::new("value", reason()))
     }
+}
+
+/// A finite number, with a decimal point or comma.
+fn number(field: &str, text: &str) -> Result<f64, FieldError> {
+    let text = text.trim();
+    let could_be_thousands = |(whole, rest): (&str, &str)| whole != "0" && rest.len() == 3;
+    if text.split_once(',').is_some_and(could_be_thousands) {
+        let why =
+            "a comma before three digits could mark thousands or decimals; write 1234 or 1.234";
+        return Err(FieldError::new(field, why));
+    }
+    let number = text.replacen(',', ".", 1).parse().ok().filter(|it: &f64| it.is_finite());
+    number.ok_or_else(|| FieldError::new(field, "expected a number, as in 61.5"))
 }
 
 pub(super) fn time(field: &str, text: &str) -> Result<Time, FieldError> {
@@ -146,7 +158,7 @@ impl Sample {
         let value =
             rule.require_plausible(rule.convert(&required("value")?, &required("unit")?)?)?;
         given("ingested_at").map(|it| time("ingested_at", &it)).transpose()?;
-        let is_a_share = |text: String| text.parse().is_ok_and(|it: f64| (0.0..=1.0).contains(&it));
+        let is_a_share = |text: String| number("", &text).is_ok_and(|it| (0.0..=1.0).contains(&it));
         if !given("confidence").is_none_or(is_a_share) {
             return Err(FieldError::new("confidence", "expected a number from 0 to 1"));
         }

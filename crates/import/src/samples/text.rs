@@ -40,7 +40,7 @@ impl<'a> Text<'a> {
 impl BufRead for Text<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.record_bytes > MOST_RECORD_BYTES {
-            return Err(io::Error::other("a record is longer than 1 MB"));
+            return Err(io::Error::other("a record is longer than the limit of 1 MiB"));
         }
         self.reader.fill_buf()
     }

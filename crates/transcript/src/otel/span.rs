@@ -211,7 +211,7 @@ fn tool_call(
     let start = tool::start(call, name, &arguments, cleaner);
     let status = span.status;
     let code = status.get("code").or(status.get("status_code")).tag().to_ascii_lowercase();
-    if code != "2" && !code.ends_with("error") {
+    if json::count(&code) != 2 && !code.ends_with("error") {
         return (start, tool::end(call, Outcome::Ok, false));
     }
     let events = span.events.iter().flatten();

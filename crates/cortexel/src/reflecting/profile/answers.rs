@@ -1,20 +1,21 @@
 //! A set of answers, from a person, a map or a file.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{fs::File, path::Path};
 
 use cortexel_reflect::profile::Traits;
 use serde_json::{Map, Value};
 
 use super::questions::{Dimension, QUESTIONS};
-use crate::{Error, Result};
-
-const MOST_FILE_BYTES: u64 = 64 << 10;
+use crate::{Error, Result, read_text};
 
 /// The score for each of the [`QUESTIONS`], or `None` for one that was skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Answers(pub [Option<f64>; QUESTIONS.len()]);
 
 impl Answers {
+    /// The most text that a set of answers may have.
+    pub const MOST_BYTES: u64 = 64 << 10;
+
     /// Reads numbers or words, by the key of their question.
     pub fn from_map(answers: &Map<String, Value>) -> Result<Self> {
         let mut all = Self::default();
@@ -32,17 +33,9 @@ impl Answers {
 
     /// Reads a JSON object, or lines of `key: answer`.
     pub fn from_file(path: &Path) -> Result<Self> {
-        let (file, mut text) = (File::open(path).map_err(Error::io("read", path))?, String::new());
-        let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
-        let read = decoding
-            .strip_bom(true)
-            .build(file)
-            .take(MOST_FILE_BYTES + 1)
-            .read_to_string(&mut text);
+        let file = File::open(path).map_err(Error::io("read", path))?;
         let invalid = |reason| Error::Invalid(format!("{}: {reason}", path.display()));
-        if read.map_err(Error::io("read", path))? as u64 > MOST_FILE_BYTES {
-            return Err(invalid("a file of answers may have at most 64 KB".into()));
-        }
+        let text = read_text(file, Self::MOST_BYTES).map_err(|it| invalid(it.to_string()))?;
         if text.trim_start().starts_with('{') {
             let answers = serde_json::from_str(&text).map_err(|it| invalid(it.to_string()))?;
             return Self::from_map(&answers).map_err(|it| invalid(it.to_string()));
