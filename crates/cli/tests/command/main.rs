@@ -2,9 +2,14 @@
 
 mod built_in;
 mod follow;
+#[cfg(target_os = "linux")]
+mod fuzz;
+#[cfg(target_os = "linux")]
+mod limits;
 mod real_sessions;
 mod replay;
 mod run;
+mod saved_forms;
 mod store;
 mod transcript;
 
@@ -31,6 +36,16 @@ fn cortexel(folder: &Path, arguments: &[&str]) -> Finished {
     let output = command.args(arguments).current_dir(folder).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
     Finished { status: output.status.code().unwrap(), stdout, stderr }
+}
+
+/// Runs a program in `folder`, which is also its home, with only so much memory to write to.
+#[cfg(target_os = "linux")]
+fn capped(program: impl AsRef<Path>, mebibytes: u64, folder: &Path) -> Command {
+    let mut command = Command::new("sh");
+    let script = format!(r#"ulimit -d {} && exec "$@""#, mebibytes << 10);
+    command.args(["-c", &script, "sh"]).arg(program.as_ref()).current_dir(folder);
+    command.env("HOME", folder).env_remove("XDG_DATA_HOME").env_remove("CORTEXEL_STORE");
+    command
 }
 
 #[track_caller]

@@ -1,0 +1,69 @@
+//! Files as Windows, old editors and spreadsheets save them.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::{cortexel, json, repository};
+
+fn sample(name: &str) -> String {
+    fs::read_to_string(repository().join("tests/data/fuzz/seeds").join(name)).unwrap()
+}
+
+/// As PowerShell's `>` writes it.
+fn utf16(text: &str) -> Vec<u8> {
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn a_scene_is_the_same_in_utf16_or_with_carriage_returns_alone() {
+    let (folder, scene) = (tempfile::tempdir().unwrap(), sample("scene.ron"));
+    let hash = |bytes: Vec<u8>| {
+        fs::write(folder.path().join("a.ron"), bytes).unwrap();
+        json(folder.path(), &["run", "a.ron"])["state_hash"].take()
+    };
+    let plain = hash(scene.clone().into());
+    assert_eq!(hash(utf16(&scene)), plain);
+    assert_eq!(hash(scene.replace('\n', "\r").into()), plain);
+
+    fs::write(folder.path().join("a.ron"), Vec::from_iter(scene.chars().map(|it| it as u8)))
+        .unwrap();
+    let refusal = cortexel(folder.path(), &["run", "a.ron"]).stderr;
+    assert!(refusal.contains("line 3 is in another encoding; save it as UTF-8"), "{refusal}");
+}
+
+#[test]
+fn facts_are_read_from_utf16() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("facts"), utf16(&sample("facts.jsonl"))).unwrap();
+    let loaded = json(folder.path(), &["--store=store", "fact", "load", "facts"]);
+    assert!(loaded.to_string().contains("/show/café"), "{loaded}");
+}
+
+#[test]
+fn a_table_of_samples_may_have_a_title_and_decimal_commas() {
+    let folder = tempfile::tempdir().unwrap();
+    let run =
+        |arguments: &[&str]| cortexel(folder.path(), &[&["--store=store"], arguments].concat());
+    run(&["configure", "profile.biometrics=true"]);
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let take = |value: &str| {
+        let title = "sep=;\r\nMy watch, by type\r\n\r\nType;Value;Unit;Sampled at";
+        fs::write(folder.path().join("a.csv"), format!("{title}\r\nheart_rate;{value};bpm;{now}"))
+            .unwrap();
+        run(&["biometrics", "a.csv", "--json"])
+    };
+    let taken: Value = serde_json::from_str(&take("87,5").stdout).unwrap();
+    assert_eq!(taken["load"], 87.5 / 140.0);
+    let refusal = take("87,500").stderr;
+    assert!(refusal.contains("a.csv:5: value: a comma before three digits"), "{refusal}");
+}
+
+#[test]
+fn a_span_has_failed_though_its_code_has_a_decimal_point() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = sample("trace.jsonl").replace("\"code\":2", "\"code\":2.0");
+    fs::write(folder.path().join("a.json"), trace).unwrap();
+    assert_eq!(json(folder.path(), &["replay", "a.json"])["tool_errors"], 1);
+}
