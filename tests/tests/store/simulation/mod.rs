@@ -226,7 +226,7 @@ impl<'a> Simulation<'a> {
         self.search_the_files();
     }
 
-    /// The files hold the words and vectors of every memory, and none that are forgotten.
+    /// No file holds a word or a vector that is forgotten.
     fn search_the_files(&mut self) {
         let marks = &self.planner.marks;
         let (words, vectors) =
@@ -253,13 +253,12 @@ impl<'a> Simulation<'a> {
             }
             prompts.extend(model.prompts.iter().flat_map(|it| in_text(&it.1)));
         }
-        for (needle, path) in
-            found.iter().filter(|it| !kept.contains(it.0) && !prompts.contains(it.0))
-        {
+        let is_forgotten = |needle| !kept.contains(needle) && !prompts.contains(needle);
+        if let Some((needle, path)) = found.iter().find(|it| is_forgotten(it.0)) {
             let what = if *needle < marks.len() { "word" } else { "vector" };
             panic!("the forgotten {what} {} is in {path:?}", marks[needle % marks.len()]);
         }
-        // A page's end or a checkpoint can hide a few, but a search that finds none proves nothing.
+        // A page's end can split a few, but a search that finds none proves nothing.
         assert!(2 * found.len() >= kept.len(), "the search missed what is there");
         let has_cache = files.keys().any(|path| path.starts_with(self.store.join("cache")));
         self.count("searches of the files", 1);
