@@ -1,0 +1,1 @@
+"""What every suite shares: running contenders, and keeping and showing results."""

@@ -1,0 +1,1 @@
+"""What the contenders are given: sentences, vectors, stores and transcripts."""
