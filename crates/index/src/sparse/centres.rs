@@ -6,7 +6,10 @@ use rayon::ThreadPool;
 
 use super::rows::Rows;
 use crate::{
-    Codes, GROUP_ROWS, Index, IndexError, UnitWeight, kernel::Isa, query::Query, score::dot,
+    Codes, GROUP_ROWS, Hit, Index, IndexError, UnitWeight,
+    kernel::Isa,
+    query::Query,
+    score::{cosine, dot},
     search_many,
 };
 
@@ -14,6 +17,8 @@ use crate::{
 const CELLS_PER_ROOT: usize = 4;
 const SAMPLES_PER_CELL: usize = 32;
 const ROUNDS: usize = 4;
+/// A row's second cell is one of this many next nearest.
+const SECOND_HOMES: usize = 5;
 
 /// Centres for `rows`, of which there must be some. They do not depend on the pool.
 pub(super) fn find(rows: &Rows, pool: Option<&ThreadPool>) -> Result<Index, IndexError> {
@@ -46,9 +51,32 @@ pub(super) fn find(rows: &Rows, pool: Option<&ThreadPool>) -> Result<Index, Inde
 }
 
 /// The cell of each of the row-major `vectors`.
-pub(super) fn nearest(centres: &Index, vectors: &[f32]) -> Result<Vec<usize>, IndexError> {
+fn nearest(centres: &Index, vectors: &[f32]) -> Result<Vec<usize>, IndexError> {
     let found = search_many(&centres.blocks(), vectors, 1, &UnitWeight, None, None)?;
     Ok(found.iter().flatten().map(|hit| hit.row).collect())
+}
+
+/// The two cells of each of the row-major `vectors`: the nearest, and a near one that errs in
+/// another direction. A query for which the first centre stands in badly is then likely to be near
+/// the second.
+pub(super) fn homes(
+    centres: &Index,
+    vectors: &[f32],
+) -> Result<Vec<[Option<usize>; 2]>, IndexError> {
+    let found = search_many(&centres.blocks(), vectors, SECOND_HOMES + 1, &UnitWeight, None, None)?;
+    let choose = |hits: &Vec<Hit>| {
+        let Some((first, others)) = hits.split_first() else { return [None; 2] };
+        let (centre, miss) = (centres.vector(first.row), 1.0 - first.cosine * first.cosine);
+        let square = dot(centre, centre);
+        let loss = |other: &Hit| {
+            let between = cosine(centre, square, centres.vector(other.row));
+            let shared_miss = miss - other.cosine * (other.cosine - first.cosine * between);
+            shared_miss * shared_miss - miss * other.cosine * other.cosine.abs()
+        };
+        let losses = others.iter().map(|it| (loss(it), it.row));
+        [Some(first.row), losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)]
+    };
+    Ok(found.iter().map(choose).collect())
 }
 
 /// Every cell, nearest to `query` first. The coarse codes of the centres are near enough for this.

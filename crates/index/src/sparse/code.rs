@@ -12,10 +12,6 @@ use crate::{
 const BITS: usize = SparseCode::BITS;
 const WORDS: usize = BITS / 64;
 
-/// The ones that two codes share on average, at cosines 0, 0.1 and so on to 1: the chance that
-/// two normal variables with that correlation both lie in their top 100 in 2,048.
-const SHARED_ONES: [f32; 11] = [4.9, 7.3, 10.3, 14.1, 18.6, 24.2, 30.8, 39.0, 49.3, 63.6, 100.0];
-
 /// The strongest [`ONES`](Self::ONES) of 2,048 fixed projections of a vector. The nearer two
 /// vectors are in direction, the more ones their codes share.
 ///
@@ -61,7 +57,7 @@ impl SparseCode {
 }
 
 /// A code with its four quarters laid over each other. So few of the ones collide that this one
-/// cache line can tell which whole codes are worth reading.
+/// cache line can tell which rows are worth a closer look.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
 pub(super) struct Folded([u64; WORDS / 4]);
@@ -87,13 +83,6 @@ fn differing_bits<const N: usize>(left: &[u64; N], right: &[u64; N]) -> u32 {
         count += u64::from((left ^ right).count_ones());
     }
     count as u32
-}
-
-/// The cosine at which two codes share this many ones on average.
-pub(super) fn cosine_sharing(ones: f32) -> f32 {
-    let step = SHARED_ONES[1..10].partition_point(|&it| it < ones);
-    let (low, high) = (SHARED_ONES[step], SHARED_ONES[step + 1]);
-    ((step as f32 + (ones - low) / (high - low)) / 10.0).min(1.0)
 }
 
 struct Encode<'a>(&'a [f32]);
@@ -210,16 +199,18 @@ mod tests {
 
     #[test]
     fn shared_ones_tell_the_cosine() {
-        for (dimension, tenths) in
-            [100, 380, 5000].into_iter().flat_map(|it| [1, 4, 7, 9].map(|tenths| (it, tenths)))
+        // From the chance that two normal variables so correlated both lie in their top 100 in 2,048.
+        let shared_at_tenths = [(1, 7.3), (4, 18.6), (7, 39.0), (9, 63.6)];
+        for (dimension, (tenths, expected)) in
+            [100, 380, 5000].into_iter().flat_map(|it| shared_at_tenths.map(|case| (it, case)))
         {
             let distances = (0..100).map(|seed| {
                 let (vector, mut other) = (signs(seed, dimension), signs(seed, dimension));
                 other[..dimension * (10 - tenths) / 20].iter_mut().for_each(|it| *it = -*it);
                 SparseCode::of(&vector).unwrap().distance(&SparseCode::of(&other).unwrap())
             });
-            let cosine = cosine_sharing(100.0 - distances.sum::<u32>() as f32 / 200.0);
-            assert!((cosine - tenths as f32 / 10.0).abs() < 0.03, "{cosine} at {dimension}");
+            let shared = 100.0 - distances.sum::<u32>() as f32 / 200.0;
+            assert!((shared - expected).abs() < 1.0 + expected / 20.0, "{shared} at {dimension}");
         }
     }
 }

@@ -1,17 +1,22 @@
 //! Approximate search: sparse codes, sorted into cells of which a query reads only the nearest.
 
+mod candidates;
 mod cell;
 mod centres;
 mod code;
 mod masks;
 mod probe;
 mod rows;
+mod sketches;
 
 use cell::Cell;
+use code::Folded;
 pub use code::SparseCode;
 pub use masks::Masks;
+use probe::Probe;
 use rayon::ThreadPool;
 use rows::Rows;
+use sketches::Sketches;
 
 use crate::{Block, Hit, Index, IndexError, RowMask, Weights, search, search::check_coverage};
 
@@ -27,6 +32,7 @@ const ROWS_AT_ONCE: usize = 1 << 15;
 pub struct SparseIndex {
     centres: Option<Index>,
     cells: Vec<Cell>,
+    sketches: Sketches,
     /// The rows that are in a cell.
     filed: RowMask,
     /// Their number.
@@ -77,16 +83,19 @@ impl SparseIndex {
         // Where nothing was renumbered, the rows that have been filed are the first ones.
         let first = if self.filed.len() == self.len { self.len } else { 0 };
         let new = Vec::from_iter((first..rows.len).filter(|&row| !self.filed.get(row)));
-        let homes = Vec::from_iter(rows.map(&new, pool, |it| centres::nearest(&centres, it))?);
+        let homes = Vec::from_iter(rows.map(&new, pool, |it| centres::homes(&centres, it))?);
         if self.len == 0 {
             let mut counts = vec![0; centres.len()];
-            homes.iter().for_each(|&cell| counts[cell] += 1);
+            homes.iter().flatten().flatten().for_each(|&cell| counts[cell] += 1);
             self.cells.iter_mut().zip(counts).for_each(|(it, count)| it.reserve(count));
         }
-        let encode = |batch: &[f32]| batch.chunks(rows.dimension).map(SparseCode::of).collect();
+        self.sketches.reserve(new.len(), rows.dimension);
+        let fold = |vector: &[f32]| SparseCode::of(vector).map(|code| Folded::of(&code));
+        let encode = |batch: &[f32]| batch.chunks(rows.dimension).map(fold).collect();
         for (new, homes) in new.chunks(ROWS_AT_ONCE).zip(homes.chunks(ROWS_AT_ONCE)) {
-            for ((code, &row), &cell) in rows.map(new, pool, encode)?.zip(new).zip(homes) {
-                self.cells[cell].push(row as u32, code);
+            for ((code, &row), homes) in rows.map(new, pool, encode)?.zip(new).zip(homes) {
+                let member = self.sketches.push(&rows, row);
+                homes.iter().flatten().for_each(|&cell| self.cells[cell].push(member, code));
                 self.filed.set(row, true);
             }
         }
@@ -100,7 +109,7 @@ impl SparseIndex {
         self.filed = RowMask::new();
         for cell in &mut self.cells {
             cell.renumber(&new_row);
-            cell.rows.iter().for_each(|&row| self.filed.set(row as usize, true));
+            cell.members.iter().for_each(|it| self.filed.set(it.row as usize, true));
         }
         self.len = self.filed.count();
     }
@@ -128,7 +137,8 @@ impl SparseIndex {
             && rows.len >= MIN_ROWS
             && self.is_current(blocks)
             && let Some(hits) =
-                probe::search(centres, &self.cells, &rows, query, k, &weights, mask)?
+                (Probe { index: self, rows: &rows, k, weights: &weights, mask, pool })
+                    .search(centres, query)?
         {
             return Ok(hits);
         }

@@ -1,15 +1,24 @@
-//! One approximate search: the nearest cells, then Hamming distances, then exact scores.
+//! One approximate search: the nearest cells, Hamming distances, sketches, then exact scores.
+
+use std::{
+    cmp::Reverse,
+    collections::BinaryHeap,
+    iter::repeat_with,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use rayon::ThreadPool;
 
 use super::{
-    Cell, SparseCode,
-    centres::by_nearness,
-    code::{Folded, cosine_sharing},
-    rows::Rows,
+    Cell, SparseCode, SparseIndex, candidates::Candidates, centres::by_nearness, code::Folded,
+    rows::Rows, sketches::Estimate,
 };
 use crate::{
     Hit, Index, IndexError, Kernel, RowMask, Weights,
     kernel::{Isa, Task},
-    mask::ones,
     query::Query,
     shortlist::{Candidate, Shortlist},
     vector::check_same_dimension,
@@ -18,8 +27,12 @@ use crate::{
 /// Folded codes read for each unit of the square root of the number of rows searched.
 const CODES_PER_ROOT: usize = 48;
 
-/// One in this many folded codes leads to its whole code.
-const FOLDED_PER_WHOLE: usize = 12;
+/// One in this many folded codes leads to its sketch.
+const CODES_PER_SKETCH: usize = 10;
+const LEAST_SKETCHES: usize = 1024;
+
+/// The cells are dealt into this many hands, whatever the number of threads that play them.
+const HANDS: usize = 8;
 
 /// A mask that leaves fewer than one row in this many makes the exact search the faster one.
 const SPARSEST_MASK: usize = 16;
@@ -27,157 +40,143 @@ const SPARSEST_MASK: usize = 16;
 /// At most one in this many folded codes leads to its vector.
 const CODES_PER_RESCORE: usize = 16;
 
-/// A row is rescored if it would be among the best had its code shared this many more ones.
-const DOUBT: f32 = 8.0;
-
 /// When weights bring the scores below this share of the nearest rows' cosines, a heavier row in a
 /// far cell is likely to beat them.
 const LEAST_SCORE_SHARE: f32 = 0.6;
 
-/// Codes that are fetched ahead of the one being compared.
-const AHEAD: usize = 16;
+/// What is asked of the index.
+pub(super) struct Probe<'a> {
+    pub index: &'a SparseIndex,
+    pub rows: &'a Rows<'a>,
+    pub k: usize,
+    pub weights: &'a dyn Weights,
+    pub mask: Option<&'a RowMask>,
+    pub pool: Option<&'a ThreadPool>,
+}
 
-/// Stands for the distance of a row that the mask leaves out.
-const EXCLUDED: u8 = u8::MAX;
-
-/// The hits, best first, or `None` if the exact search should be made instead.
-pub(super) fn search(
-    centres: &Index,
-    cells: &[Cell],
-    rows: &Rows,
-    query: &[f32],
-    k: usize,
-    weights: &dyn Weights,
-    mask: Option<&RowMask>,
-) -> Result<Option<Vec<Hit>>, IndexError> {
-    let (code, query) = (SparseCode::of(query)?, Query::new(query)?);
-    check_same_dimension(rows.dimension, query.vector.len())?;
-    let included = mask.map_or(rows.len, RowMask::count);
-    let budget = CODES_PER_ROOT * included.isqrt();
-    if included < rows.len / SPARSEST_MASK || !(1..budget / CODES_PER_RESCORE / 4).contains(&k) {
-        return Ok(None);
+impl Probe<'_> {
+    /// The hits, best first, or `None` if the exact search should be made instead.
+    pub fn search(&self, centres: &Index, query: &[f32]) -> Result<Option<Vec<Hit>>, IndexError> {
+        let Self { index, rows, k, mask, .. } = *self;
+        let (code, query) = (Folded::of(&SparseCode::of(query)?), Query::new(query)?);
+        check_same_dimension(rows.dimension, query.vector.len())?;
+        let included = mask.map_or(rows.len, RowMask::count);
+        let budget = CODES_PER_ROOT * included.isqrt();
+        let rescores = budget / CODES_PER_RESCORE;
+        if included < rows.len / SPARSEST_MASK || !(1..rescores / 4).contains(&k) {
+            return Ok(None);
+        }
+        let kernel = Kernel::best();
+        let cells = kernel.run(Choose { probe: self, centres, query: &query, budget });
+        let (sketches, query, wanted) =
+            (&index.sketches, &query, (budget / CODES_PER_SKETCH).max(LEAST_SKETCHES) / HANDS);
+        let found = self.deal(&cells, |cells| {
+            kernel.run(Candidates { cells, sketches, query, code, wanted, mask })
+        });
+        Ok(kernel.run(Rescore { probe: self, query, found, rescores }))
     }
-    Ok(Kernel::best().run(Probe { centres, cells, rows, code, query, k, budget, weights, mask }))
+
+    /// Deals `items` into hands, and joins what `play` makes of each. The caller starts at once,
+    /// and other threads take the hands that are left when they wake.
+    fn deal<T: Copy + Sync, U: Send + Sync>(
+        &self,
+        items: &[T],
+        play: impl Fn(Vec<T>) -> Vec<U> + Sync,
+    ) -> Vec<U> {
+        let (results, next): ([OnceLock<Vec<U>>; HANDS], AtomicUsize) = Default::default();
+        let work = || {
+            for hand in repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&it| it < HANDS) {
+                let items = items.iter().copied().skip(hand).step_by(HANDS);
+                results[hand].get_or_init(|| play(items.collect()));
+            }
+        };
+        match self.pool {
+            Some(pool) => pool.in_place_scope(|scope| {
+                (1..pool.current_num_threads().min(HANDS)).for_each(|_| scope.spawn(|_| work()));
+                work();
+            }),
+            None => work(),
+        }
+        results.into_iter().filter_map(OnceLock::into_inner).flatten().collect()
+    }
 }
 
-struct Probe<'a> {
+/// The nearest cells, as many as hold `budget` rows that the mask lets through.
+struct Choose<'a> {
+    probe: &'a Probe<'a>,
     centres: &'a Index,
-    cells: &'a [Cell],
-    rows: &'a Rows<'a>,
-    code: SparseCode,
-    query: Query<'a>,
-    k: usize,
+    query: &'a Query<'a>,
     budget: usize,
-    weights: &'a dyn Weights,
-    mask: Option<&'a RowMask>,
 }
 
-impl Task for Probe<'_> {
-    type Output = Option<Vec<Hit>>;
+impl<'a> Task for Choose<'a> {
+    type Output = Vec<&'a Cell>;
 
     #[inline(always)]
     fn run(self, isa: impl Isa) -> Self::Output {
-        let by_shared_ones = self.compare_whole(isa, &self.compare_folded(isa));
-        let mut list = Shortlist::new(self.k, self.weights);
-        let (mut seen, mut kth_cosine) = (0, 0.0);
-        let mut rescores_left = self.budget / CODES_PER_RESCORE;
-        for (shared, rows) in by_shared_ones.iter().enumerate().rev() {
-            if seen < self.k {
-                kth_cosine = cosine_sharing(shared as f32);
-            }
-            seen += rows.len();
-            let upper_cosine = cosine_sharing(shared as f32 + DOUBT);
-            if upper_cosine < list.floor() || rescores_left == 0 {
-                break;
-            }
-            for &row in rows {
-                let (row, mut weight) = (row as usize, [0.0]);
-                self.weights.upper_bounds(row, &mut weight);
-                let upper_score = upper_cosine * weight[0];
-                if upper_score >= list.floor() && rescores_left > 0 {
-                    rescores_left -= 1;
-                    let vector = self.rows.vector(row);
-                    isa.prefetch_all(vector);
-                    list.hold(Candidate { row, vector, upper_cosine, upper_score });
-                }
-            }
-            list.rescore(isa, &self.query);
+        let Probe { index, mask, .. } = *self.probe;
+        let (mut chosen, mut held) = (Vec::new(), 0);
+        let mut cells = by_nearness(isa, self.centres, self.query).map(|it| &index.cells[it]);
+        while held < self.budget
+            && let Some(cell) = cells.next()
+        {
+            let passing =
+                |mask: &RowMask| cell.members.iter().filter(|it| mask.get(it.row as usize)).count();
+            held += mask.map_or(cell.members.len(), passing);
+            chosen.push(cell);
         }
+        chosen
+    }
+}
+
+/// Exact scores for the nearest rows, until no other is in reach.
+struct Rescore<'a> {
+    probe: &'a Probe<'a>,
+    query: &'a Query<'a>,
+    found: Vec<Estimate>,
+    rescores: usize,
+}
+
+impl Task for Rescore<'_> {
+    type Output = Option<Vec<Hit>>;
+
+    #[inline(always)]
+    fn run(mut self, isa: impl Isa) -> Self::Output {
+        let Probe { rows, k, weights, .. } = *self.probe;
+        // Floats that are not negative order as their bits do.
+        let key = |it: &Estimate| (it.upper_cosine.max(0.0).to_bits(), Reverse(it.row));
+        let mut nearest = BinaryHeap::from_iter(self.found.iter().map(key));
+        let mut list = Shortlist::new(k, weights);
+        let (mut seen, mut kth_cosine) = (0, 0.0);
+        while let Some(key @ (bits, Reverse(row))) = nearest.pop()
+            && f32::from_bits(bits) >= list.floor()
+            && self.rescores > 0
+        {
+            // Both of a row's cells may have been read.
+            if nearest.peek() == Some(&key) {
+                continue;
+            }
+            let (row, upper_cosine, mut weight) = (row as usize, f32::from_bits(bits), [0.0]);
+            weights.upper_bounds(row, &mut weight);
+            let upper_score = upper_cosine * weight[0];
+            if upper_score >= list.floor() {
+                self.rescores -= 1;
+                let vector = rows.vector(row);
+                isa.prefetch_all(vector);
+                list.hold(Candidate { row, vector, upper_cosine, upper_score });
+            }
+            seen += 1;
+            if seen == k {
+                kth_cosine = upper_cosine;
+            }
+            if seen % k == 0 {
+                list.rescore(isa, self.query);
+            }
+        }
+        list.rescore(isa, self.query);
         let is_trusted = list.floor() >= LEAST_SCORE_SHARE * kth_cosine;
         let mut hits = list.into_hits();
         hits.sort_unstable_by(Hit::order);
         is_trusted.then_some(hits)
-    }
-}
-
-impl<'a> Probe<'a> {
-    /// The rows of the nearest cells whose folded codes are nearest, with their whole codes.
-    #[inline(always)]
-    fn compare_folded(&self, isa: impl Isa) -> Vec<(&'a u32, &'a SparseCode)> {
-        let query = Folded::of(&self.code);
-        let (mut visited, mut distances) = (Vec::new(), Vec::with_capacity(2 * self.budget));
-        let mut counts = [0_usize; 256];
-        let mut cells =
-            by_nearness(isa, self.centres, &self.query).map(|it| &self.cells[it]).peekable();
-        while distances.len() - counts[usize::from(EXCLUDED)] < self.budget
-            && let Some(cell) = cells.next()
-        {
-            let first = distances.len();
-            distances.resize(first + cell.rows.len(), 0);
-            let next = cells.peek().map_or(&[][..], |it| &it.folded);
-            for (at, (distance, folded)) in
-                distances[first..].iter_mut().zip(&cell.folded).enumerate()
-            {
-                let later = cell.folded.get(at + 2 * AHEAD);
-                isa.prefetch(
-                    later
-                        .or_else(|| next.get(at + 2 * AHEAD - cell.folded.len()))
-                        .unwrap_or(folded),
-                );
-                *distance = query.distance(folded);
-            }
-            if let Some(mask) = self.mask {
-                for (distance, &row) in distances[first..].iter_mut().zip(&cell.rows) {
-                    *distance |= EXCLUDED * u8::from(!mask.get(row as usize));
-                }
-            }
-            distances[first..].iter().for_each(|&distance| counts[usize::from(distance)] += 1);
-            visited.push((cell, first));
-        }
-
-        let (mut cut, mut kept) = (0, 0);
-        while cut < EXCLUDED && kept < self.budget / FOLDED_PER_WHOLE {
-            (cut, kept) = (cut + 1, kept + counts[usize::from(cut)]);
-        }
-        let mut nearest = Vec::with_capacity(kept);
-        for (cell, first) in visited {
-            for (run, distances) in distances[first..][..cell.rows.len()].chunks(64).enumerate() {
-                // Gathering bits first spares a branch that could not be predicted.
-                let mut near = 0;
-                for (bit, &distance) in distances.iter().enumerate() {
-                    near |= u64::from(distance < cut) << bit;
-                }
-                for at in ones(&[near]).map(|bit| run * 64 + bit) {
-                    nearest.push((&cell.rows[at], &cell.codes[at]));
-                }
-            }
-        }
-        nearest
-    }
-
-    /// The rows, by the number of ones that they share with the query.
-    #[inline(always)]
-    fn compare_whole(&self, isa: impl Isa, rows: &[(&u32, &SparseCode)]) -> Vec<Vec<u32>> {
-        let mut by_shared_ones = vec![Vec::new(); SparseCode::ONES + 1];
-        for (at, &(&row, code)) in rows.iter().enumerate() {
-            if let Some(&(row, code)) = rows.get(at + AHEAD) {
-                isa.prefetch(row);
-                isa.prefetch_all(&code.0);
-            }
-            // Every code has as many ones, so each that is not shared counts twice.
-            let unshared = self.code.distance(code) as usize / 2;
-            by_shared_ones[SparseCode::ONES.saturating_sub(unshared)].push(row);
-        }
-        by_shared_ones
     }
 }

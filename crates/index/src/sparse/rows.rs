@@ -24,10 +24,17 @@ impl<'a> Rows<'a> {
         Ok(Self { blocks, starts: blocks.iter().scan(0, ends).collect(), len, dimension })
     }
 
+    /// A row's block, and its number there.
+    #[inline]
+    pub fn place(&self, row: usize) -> (&'a Block<'a>, usize) {
+        let block = self.starts.partition_point(|&start| start <= row) - 1;
+        (&self.blocks[block], row - self.starts[block])
+    }
+
     #[inline]
     pub fn vector(&self, row: usize) -> &'a [f32] {
-        let block = self.starts.partition_point(|&start| start <= row) - 1;
-        &self.blocks[block].vectors[(row - self.starts[block]) * self.dimension..][..self.dimension]
+        let (block, at) = self.place(row);
+        &block.vectors[at * self.dimension..][..self.dimension]
     }
 
     /// What `work` makes of each of `rows`, in order. It is given row-major batches of them.
