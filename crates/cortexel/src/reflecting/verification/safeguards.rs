@@ -32,12 +32,15 @@ pub struct NewSafeguard {
 
 /// Why the person has forbidden `tool`, if they have.
 pub(crate) fn objection(world: &World, tool: &Tool) -> Option<String> {
+    // Most worlds have none, and every call asks twice.
+    world.archetypes().component_index().get(&world.component_id::<Safeguard>()?)?;
     let names_it = |name: &String| *name == tool.name || tool.aliases.contains(name);
-    let forbids = |SafeguardView { safeguard: it, .. }: &SafeguardView| {
+    let forbids = |it: &Safeguard| {
         it.effect == SafeguardEffect::Forbid && it.tool.as_ref().is_some_and(names_it)
     };
+    let mut all = world.try_query::<(&Safeguard, &Id)>()?;
     // Their words stay out of it, since a call's error is stored and outlives the safeguard.
-    let id = safeguards(world).into_iter().find(forbids)?.id;
+    let (_, id) = all.iter(world).filter(|it| forbids(it.0)).map(|it| (it.0.made, it.1)).min()?;
     Some(format!("the person has forbidden {} (safeguard {id})", tool.name))
 }
 
