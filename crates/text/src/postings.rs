@@ -1,7 +1,5 @@
 //! The postings of a batch of documents, which one thread can make alone.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
 use crate::keys::{add_term_keys, keys};
@@ -11,7 +9,15 @@ pub(crate) type Posting = (u32, u32);
 
 /// A word of under 16 bytes and the space after it, as numbers, which compare with no visit to the
 /// text that they came from.
-type ShortWord = [u64; 2];
+type ShortWord = (u64, u64);
+
+/// The numbers of a word's keys.
+#[derive(Clone, Copy)]
+struct Numbers {
+    /// The number itself if there is one, as is usual. Else a place in [`Vocabulary::of_words`].
+    first: u32,
+    count: u32,
+}
 
 pub(crate) struct Batch {
     /// Each key, with its documents in order.
@@ -54,8 +60,8 @@ impl Batch {
 #[derive(Default)]
 struct Vocabulary {
     numbers: HashMap<u64, u32>,
-    /// Most words come again and again, so each is cut and stemmed once, to a part of `of_words`.
-    words: HashMap<ShortWord, Range<u32>>,
+    /// Most words come again and again, so each is cut and stemmed once.
+    words: HashMap<ShortWord, Numbers>,
     of_words: Vec<u32>,
     scratch: Vec<u64>,
 }
@@ -71,13 +77,22 @@ impl Vocabulary {
         let (start, mut rest) = (out.len(), text);
         while !rest.is_empty() {
             let length = if let Some((word, length)) = short_word(rest.as_bytes()) {
-                let part = words.entry(word).or_insert_with(|| {
-                    let start = of_words.len() as u32;
+                // Unlike `entry`, this is inlined.
+                let Numbers { first, count } = words.get(&word).copied().unwrap_or_else(|| {
                     add_term_keys(&rest[..length], scratch);
+                    let (start, count) = (of_words.len() as u32, scratch.len() as u32);
                     of_words.extend(scratch.drain(..).map(&mut number_of));
-                    start..of_words.len() as u32
+                    let first = of_words.pop_if(|_| count == 1).unwrap_or(start);
+                    words.insert(word, Numbers { first, count });
+                    Numbers { first, count }
                 });
-                part.clone().for_each(|at| out.push(of_words[at as usize]));
+                if count > 1 {
+                    out.extend(&of_words[first as usize..][..count as usize]);
+                } else {
+                    // Whether a word is too common to have a key cannot be predicted.
+                    out.push(first);
+                    out.truncate(out.len() - 1 + count as usize);
+                }
                 length
             } else {
                 let length = rest.find(' ').unwrap_or(rest.len());
@@ -107,7 +122,7 @@ fn short_word(text: &[u8]) -> Option<(ShortWord, usize)> {
     let spaces = zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7);
     let word = bytes & (spaces ^ spaces.wrapping_sub(1));
     (spaces != 0)
-        .then_some(([word as u64, (word >> 64) as u64], spaces.trailing_zeros() as usize / 8))
+        .then_some(((word as u64, (word >> 64) as u64), spaces.trailing_zeros() as usize / 8))
 }
 
 #[cfg(test)]

@@ -198,6 +198,18 @@ fn a_merge_loses_nothing_and_can_be_undone() {
 }
 
 #[test]
+fn a_repeat_is_found_however_few_deposits_its_process_makes() {
+    for deposits_before in [0, 7, 8, 30] {
+        let (store, (builder, _)) = (tempfile::tempdir().unwrap(), manual());
+        let first = builder.open(store.path()).unwrap().deposit("Overexposed rim.").unwrap();
+        let runtime = manual().0.open(store.path()).unwrap();
+        (0..deposits_before).for_each(|it| drop(runtime.deposit(format!("overexposed {it}"))));
+        let again = runtime.deposit("the overexposed rim").unwrap();
+        assert_eq!(runtime.run_sleep_pass().unwrap().merged, [Merge { id: again, into: first }]);
+    }
+}
+
+#[test]
 fn what_differs_never_merges() {
     let (runtime, _) = fresh();
     let texts = [

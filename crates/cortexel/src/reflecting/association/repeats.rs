@@ -12,10 +12,14 @@ use cortexel_reflect::{
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::wording::write_plainly;
+use super::wording::{telltale, write_plainly};
 use crate::writer::Refusals;
 
-/// Memories by what they say. A process's first deposit of text builds it, and it is never saved.
+/// A process's first few deposits each search the memories, which together costs about as much as
+/// indexing them. A command makes no more.
+const MOST_SEARCHES: usize = 8;
+
+/// Memories by what they say. It is built when a process needs it, and is never saved.
 #[derive(Resource, Default)]
 struct Sayings {
     /// The last place in `said` of each saying.
@@ -26,6 +30,8 @@ struct Sayings {
     seen: u64,
     /// The next ordinal if the world took the last deposits, and no others.
     expected: u64,
+    /// Deposits of text so far.
+    asked: usize,
     scratch: Vec<u8>,
 }
 
@@ -52,13 +58,13 @@ impl Sayings {
     }
 
     /// Takes in what came by another way, such as an import or another process.
-    fn catch_up(&mut self, world: &World) {
+    fn catch_up(&mut self, world: &World, is_wanted: impl Fn(&Record) -> bool) {
         let next = next_ordinal(world);
         if next != self.expected
-            && let Some(mut all) = world.try_query::<(&Deposited, Entity)>()
+            && let Some(mut all) = world.try_query::<(&Deposited, &Record, Entity)>()
         {
-            let new = all.iter(world).map(|(deposited, memory)| (deposited.ordinal, memory));
-            let mut new = Vec::from_iter(new.filter(|it| it.0 >= self.seen));
+            let new = all.iter(world).filter(|it| it.0.ordinal >= self.seen && is_wanted(it.1));
+            let mut new = Vec::from_iter(new.map(|it| (it.0.ordinal, it.2)));
             new.sort_unstable_by_key(|it| it.0);
             for memory in new.into_iter().map(|it| world.entity(it.1)) {
                 let has_own_vector =
@@ -117,8 +123,19 @@ pub(crate) fn with_repeats_noted(
     let (mut all, mut places) = (inputs, Vec::new());
     if merges && all.iter().any(|input| mergeable(input).is_some()) {
         world.init_resource::<Sayings>();
-        world.resource_scope(|world, mut sayings: Mut<Sayings>| {
-            sayings.catch_up(world);
+        world.resource_scope(|world, kept: Mut<Sayings>| {
+            let (mut sayings, mut found) = (kept.into_inner(), Sayings::default());
+            let records = || all.iter().filter_map(mergeable).map(|it| it.1);
+            sayings.asked += records().take(MOST_SEARCHES + 1).count();
+            if sayings.asked <= MOST_SEARCHES {
+                let signs = Vec::from_iter(records().map(|it| telltale(&it.payload)));
+                sayings = &mut found;
+                sayings.catch_up(world, |record| {
+                    signs.iter().any(|it| it.find(record.payload.as_bytes()).is_some())
+                });
+            } else {
+                sayings.catch_up(world, |_| true);
+            }
             let (batch, room) = (sayings.said.len(), Vec::with_capacity(all.len()));
             for input in std::mem::replace(&mut all, room) {
                 sayings.expected += u64::from(input.body::<Deposit>().is_some());

@@ -1,5 +1,7 @@
 //! When two texts say the same. Nearness of vectors cannot tell: "5600 K" lies next to "6500 K".
 
+use memchr::memmem::Finder;
+
 /// Words that never change what is said.
 const FILLERS: [&str; 2] = ["the", "please"];
 
@@ -29,5 +31,40 @@ pub(super) fn write_plainly(text: &str, out: &mut Vec<u8>) {
     }
     if is_first {
         out.extend(text.as_bytes());
+    }
+}
+
+/// Finds something that every text holds which says the same as `text`.
+pub(super) fn telltale(text: &str) -> Finder<'static> {
+    let mut plain = Vec::new();
+    write_plainly(text, &mut plain);
+    let longest = plain.split(u8::is_ascii_whitespace).max_by_key(|word| word.len());
+    // Its first letter may have been a capital.
+    Finder::new(longest.and_then(|word| word.get(1..)).unwrap_or_default()).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn texts_that_say_the_same_hold_each_others_telltale() {
+        let alike = [
+            &["Overexposed rim", "please  overexposed the rim.", "The overexposed rim!"][..],
+            &["use the ACEScg.", "Use ACEScg"],
+            &["the please", " the please "],
+            &["a\n b", "a\n b\n"],
+            &["é", "é."],
+        ];
+        let plain = |text| {
+            let mut plain = Vec::new();
+            write_plainly(text, &mut plain);
+            plain
+        };
+        for (one, other) in alike.iter().flat_map(|it| it.iter().zip(it.iter().cycle().skip(1))) {
+            assert_eq!(plain(one), plain(other));
+            assert!(telltale(one).find(other.as_bytes()).is_some(), "{one} in {other}");
+        }
+        assert!(telltale("overexposed rim").find(b"underlit rim").is_none());
     }
 }
