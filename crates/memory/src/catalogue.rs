@@ -1,7 +1,7 @@
 //! Memories by label and by word. It is built by the first read that needs it, and later reads
 //! add what is new, so a world that is never searched this way pays nothing.
 
-use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_ecs::{lifecycle::HookContext, prelude::*, query::QueryData, world::DeferredWorld};
 use cortexel_core::{Id, Time};
 use cortexel_index::RowMask;
 use cortexel_text::Lexicon;
@@ -10,11 +10,12 @@ use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rayon::ThreadPool;
 
 use crate::{
-    Deposited, Filter, Hidden, MemoryState, Record, Superseded,
+    Deposited, Details, Filter, Hidden, MemoryState, Record, Superseded,
     catalogue_columns::{Holders, Placement, Summable, Times},
     columns::Columns,
     filter::Label,
     in_deposit_order,
+    state::Markers,
 };
 
 #[derive(Resource, Default)]
@@ -45,6 +46,18 @@ pub(crate) struct Catalogue {
     pending: Vec<Entity>,
     /// Documents whose labels may have changed, each with the [`wording`] that it was indexed by.
     changed: Vec<(Entity, Option<u128>)>,
+}
+
+/// What the catalogue reads of a memory.
+#[derive(QueryData)]
+struct Catalogued {
+    entity: Entity,
+    record: &'static Record,
+    deposited: &'static Deposited,
+    details: Option<&'static Details>,
+    markers: Markers,
+    is_hidden: Has<Hidden>,
+    superseded: Option<&'static Superseded>,
 }
 
 /// Finding a document's old labels takes a look at every label, so for more a new catalogue is quicker.
@@ -175,23 +188,25 @@ impl Catalogue {
     /// Takes in changed labels. Words cannot be changed in place, so for those it gives false.
     fn relabel(&mut self, world: &World) -> bool {
         for (memory, before) in std::mem::take(&mut self.changed) {
-            let (Some(number), Ok(memory)) = (self.number(memory), world.get_entity(memory)) else {
+            let (Some(number), Some(record)) = (self.number(memory), world.get(memory)) else {
                 continue;
             };
-            if before.is_some() && before != memory.get().map(wording) {
+            if before.is_some_and(|before| before != wording(record)) {
                 return false;
             }
             self.labelled.values_mut().for_each(|holders| holders.set(number, false));
-            for label in Label::all_of(memory) {
+            Label::each_of(record, world.get(memory), |label| {
                 self.labelled.entry(label.key()).or_default().set(number, true);
-            }
+            });
         }
         true
     }
 
     fn add_pending(&mut self, world: &World, pool: Option<&ThreadPool>) {
         let (first, pending) = (self.documents.len(), std::mem::take(&mut self.pending));
-        let memories = pending.into_iter().flat_map(|it| world.get_entity(it));
+        let Some(query) = world.try_query::<Catalogued>() else { return };
+        self.documents.reserve(pending.len());
+        let memories = pending.into_iter().flat_map(|it| query.get_manual(world, it));
         let records = Vec::from_iter(memories.filter_map(|memory| self.add(memory)));
         let Some(lexicon) = &mut self.lexicon else { return };
         let texts = records.into_iter().map(|Record { payload, scope, session, .. }| {
@@ -205,28 +220,27 @@ impl Catalogue {
     }
 
     /// Gives a memory a document, all but its words, unless it has one.
-    fn add<'w>(&mut self, memory: EntityRef<'w>) -> Option<&'w Record> {
-        let (Some(record), Some(deposited), None) =
-            (memory.get::<Record>(), memory.get::<Deposited>(), self.number(memory.id()))
-        else {
+    fn add<'w>(&mut self, memory: CataloguedItem<'w, '_>) -> Option<&'w Record> {
+        let CataloguedItem { entity, record, deposited, .. } = memory;
+        if self.number(entity).is_some() {
             return None;
-        };
-        let (number, index) = (self.documents.len() as u32, memory.id().index_u32() as usize);
-        self.documents.push((memory.id(), deposited.created));
+        }
+        let (number, index) = (self.documents.len() as u32, entity.index_u32() as usize);
+        self.documents.push((entity, deposited.created));
         self.numbers.resize(self.numbers.len().max(index + 1), None);
         self.numbers[index] = Some(number);
         let document = number as usize;
         self.live.set(document, true);
         self.created.set(document, deposited.created.unix());
         let marks = [
-            MemoryState::of(memory).map(Mark::State),
-            memory.contains::<Hidden>().then_some(Mark::Hidden),
-            memory.get::<Superseded>().map(|it| Mark::Superseded(it.time)),
+            MemoryState::marked(memory.markers).map(Mark::State),
+            memory.is_hidden.then_some(Mark::Hidden),
+            memory.superseded.map(|it| Mark::Superseded(it.time)),
         ];
         marks.into_iter().flatten().for_each(|mark| self.mark(document, mark, true));
-        for label in Label::all_of(memory) {
+        Label::each_of(record, memory.details, |label| {
             self.labelled.entry(label.key()).or_default().push(number);
-        }
+        });
         Some(record)
     }
 

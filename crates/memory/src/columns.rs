@@ -5,7 +5,7 @@
 use std::{mem, ptr, sync::Arc};
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use cortexel_core::Id;
+use cortexel_core::{Id, Ids};
 use cortexel_index::{Block, Index, IndexError, RowMask, SparseIndex};
 use foldhash::HashMap;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -87,6 +87,15 @@ impl Columns {
         if self.heap.get_or_insert_with(|| Index::new(vector.len())).push(vector).is_ok() {
             self.push(Some(row));
         }
+    }
+
+    /// With some to spare, so that the next deposit copies nothing.
+    fn reserve(&mut self, rows: usize) {
+        let rows = rows + rows / 16;
+        self.entities.reserve(rows);
+        self.utilities.reserve(rows);
+        self.fading.reserve(rows);
+        self.floors.reserve(rows);
     }
 
     /// Adds a memory's row, or a dead one.
@@ -256,13 +265,19 @@ pub fn use_segments(world: &mut World, segments: Vec<Arc<dyn Segment>>) {
         let (&utility, &fading, space) = memories.get(world, entity).ok()?;
         Some((entity, utility, fading, space.copied()))
     };
+    let ids = world.resource::<Ids>();
+    columns.reserve(
+        segments[same..].iter().map(|it| it.block().len()).sum::<usize>() + displaced.len(),
+    );
     for segment in &segments[same..] {
-        for (row, vector) in vectors(vec![segment.block()]).enumerate() {
+        // In a loop of their own, the look-ups miss the CPU's cache together.
+        let owners = Vec::from_iter((0..segment.block().len()).map(|row| ids.get(segment.id(row))));
+        for (owner, vector) in owners.into_iter().zip(vectors(vec![segment.block()])) {
             // A segment may hold the vector that a memory had before it was embedded anew.
             let is_current = |memory: &Entity| {
                 present.get(memory).is_none_or(|&its| ptr::eq(its, vector) || its == vector)
             };
-            let memory = segment.id(row).entity(world).filter(is_current).and_then(&mut read);
+            let memory = owner.filter(is_current).and_then(&mut read);
             memory.iter().for_each(|&(entity, ..)| columns.retire(entity));
             columns.push(memory);
         }

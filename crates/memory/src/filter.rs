@@ -61,15 +61,16 @@ pub(crate) enum Label<'a> {
 
 impl Label<'_> {
     /// Wide enough that two labels never share one, so that a scope cannot leak into another.
+    #[inline]
     pub fn key(&self) -> u128 {
         let key = |field: u128, value: &[u8]| xxhash_rust::xxh3::xxh3_128(value) ^ field;
         match *self {
-            Self::Scope(None) => key(0, &[]),
+            Self::Scope(None) => 0,
             Self::Scope(Some(scope)) => key(1, scope.as_bytes()),
             Self::Tag(tag) => key(2, tag.as_bytes()),
             Self::Session(session) => key(3, session.as_bytes()),
-            Self::Kind(kind) => key(4, &[kind as u8]),
-            Self::Tier(tier) => key(5, &[tier as u8]),
+            Self::Kind(kind) => 4 << 8 | kind as u128,
+            Self::Tier(tier) => 5 << 8 | tier as u128,
             Self::Source(source) => key(6, source.as_bytes()),
             Self::Author(author) => key(7, author.as_bytes()),
             Self::SceneFile(file) => key(8, file.as_bytes()),
@@ -78,22 +79,21 @@ impl Label<'_> {
         }
     }
 
-    pub fn all_of(memory: EntityRef<'_>) -> Vec<Label<'_>> {
-        let mut labels = Vec::with_capacity(8);
-        if let Some(Record { kind, tier, tags, scope, session, source, author, .. }) = memory.get()
-        {
-            labels.extend([Label::Scope(scope.as_deref()), Label::Kind(*kind), Label::Tier(*tier)]);
-            labels.extend(tags.iter().map(|tag| Label::Tag(tag)));
-            labels.extend(session.as_deref().map(Label::Session));
-            labels.extend(source.as_deref().map(Label::Source));
-            labels.extend(author.as_deref().map(Label::Author));
+    /// Visits the labels of a memory.
+    pub fn each_of(record: &Record, details: Option<&Details>, mut visit: impl FnMut(Label)) {
+        let Record { kind, tier, tags, scope, session, source, author, .. } = record;
+        visit(Label::Scope(scope.as_deref()));
+        visit(Label::Kind(*kind));
+        visit(Label::Tier(*tier));
+        tags.iter().for_each(|tag| visit(Label::Tag(tag)));
+        session.iter().for_each(|it| visit(Label::Session(it)));
+        source.iter().for_each(|it| visit(Label::Source(it)));
+        author.iter().for_each(|it| visit(Label::Author(it)));
+        if let Some(Details { scene_file, node_paths, frame, .. }) = details {
+            scene_file.iter().for_each(|it| visit(Label::SceneFile(it)));
+            node_paths.iter().for_each(|path| visit(Label::Node(path)));
+            frame.iter().for_each(|&it| visit(Label::Frame(it)));
         }
-        if let Some(Details { scene_file, node_paths, frame, .. }) = memory.get() {
-            labels.extend(scene_file.as_deref().map(Label::SceneFile));
-            labels.extend(node_paths.iter().map(|path| Label::Node(path)));
-            labels.extend(frame.map(Label::Frame));
-        }
-        labels
     }
 }
 

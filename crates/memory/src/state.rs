@@ -2,7 +2,7 @@
 //! and no others.
 
 use bevy_app::App;
-use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_ecs::{lifecycle::HookContext, prelude::*, query::ROQueryItem, world::DeferredWorld};
 use cortexel_core::{Id, PersistApp, Stored};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,13 +74,39 @@ macro_rules! markers {
             }
         )+
 
+        /// Reads which marker an entity has, for [`MemoryState::marked`].
+        pub(crate) type Markers = ($(Has<$marker>,)+);
+
         impl MemoryState {
+            pub(crate) fn marked(($($count,)+): ROQueryItem<Markers>) -> Option<Self> {
+                $(if $count {
+                    return Some(Self::$state);
+                })+
+                None
+            }
+
             /// The state of a memory's entity.
             pub fn of(entity: EntityRef) -> Option<Self> {
                 $(if entity.contains::<$marker>() {
                     return Some(Self::$state);
                 })+
                 None
+            }
+
+            /// Spawns memories in this state.
+            #[allow(clippy::filter_map_identity, reason = "`flatten` has no upper bound")]
+            pub fn spawn_all(
+                self,
+                world: &mut World,
+                memories: impl ExactSizeIterator<Item = (Id, crate::Deposited, crate::Utility)>,
+            ) -> Vec<Entity> {
+                // Bevy makes room for as many as might come. Without some to spare, the next memory
+                // would copy the whole table.
+                let spare = std::iter::repeat_n(None, memories.len() / 64);
+                let memories = memories.map(Some).chain(spare).filter_map(std::convert::identity);
+                match self {
+                    $(Self::$state => world.spawn_batch(memories.map(|it| (it, $marker))).collect(),)+
+                }
             }
 
             /// Its name, as in JSON.

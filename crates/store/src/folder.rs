@@ -147,6 +147,14 @@ impl Folder {
         self.path.join("cache")
     }
 
+    /// A connection that reads the same moment as the transaction that `database` has open, unless
+    /// an input has come in since.
+    pub fn connect_beside(&self, database: &Database) -> Result<Option<Database>> {
+        let other = self.connect(Access::Read)?;
+        other.begin(Access::Read)?;
+        Ok((other.head()? == database.head()?).then_some(other))
+    }
+
     /// A new connection to the database.
     pub fn connect(&self, access: Access) -> Result<Database> {
         let sharing = match self.sole_use {

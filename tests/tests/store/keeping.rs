@@ -66,6 +66,33 @@ fn recall_is_the_same_from_the_heap_and_from_the_cache() {
 }
 
 #[test]
+fn a_large_store_of_memories_in_every_state_reopens_whole() {
+    let (store, clock) = (tempfile::tempdir().unwrap(), ManualClock::new(START).unwrap());
+    let reopen = || quiet().clock(clock.clone()).open(store.path()).unwrap();
+    let runtime = reopen();
+    let ids = runtime.deposit_many((0..MANY).map(|it| note(&format!("note {it}")))).unwrap();
+    let every = |step| ids.iter().copied().step_by(step);
+    (0..3).for_each(|_| runtime.signal_attention(every(7).map(|id| (id, 0.0))).unwrap());
+    every(501).for_each(|id| runtime.pin(id, 0.5).unwrap());
+    clock.advance(13.0 * HOUR).unwrap();
+    runtime.run_sleep_pass().unwrap();
+    clock.advance(30.0 * HOUR).unwrap();
+    runtime.run_sleep_pass().unwrap();
+    runtime.forget(ids[11]).unwrap();
+    runtime.compact().unwrap();
+    let seen = |runtime: &Runtime| {
+        let hits = runtime.query(&vector("note 14")[..], 20).unwrap();
+        (runtime.state_hash().unwrap(), runtime.memories().unwrap(), hits)
+    };
+    let before = seen(&runtime);
+    for state in [MemoryState::Volatile, MemoryState::Consolidated, MemoryState::Archived] {
+        assert!(before.1.iter().any(|it| it.state == state), "{state:?}");
+    }
+    drop(runtime);
+    assert!(seen(&reopen()) == before);
+}
+
+#[test]
 fn the_full_record_survives_and_its_vector_is_stored_once() {
     let store = tempfile::tempdir().unwrap();
     let some = |text: &str| Some(text.to_owned());

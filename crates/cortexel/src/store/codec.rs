@@ -9,7 +9,7 @@ use cortexel_core::{
 use cortexel_memory::Vector;
 use cortexel_store::{Database, Entry, StoreError, Subject};
 
-use super::finder::Finder;
+use super::{finder::Finder, newcomers::Newcomers};
 use crate::{Error, Result};
 
 /// A snapshot is written in pieces of about this size.
@@ -236,23 +236,31 @@ impl Vocabulary {
         seq: u64,
         world: &mut World,
     ) -> Result<Finder> {
-        let mut finder = Finder::default();
+        let (mut finder, mut newcomers) = (Finder::default(), Newcomers::default());
         database.read_snapshot(seq, |name, mut piece| {
             let Some(description) = self.find(name.as_bytes()).map(|it| self.description(it))
             else {
                 return Ok(());
             };
-            let (mut ids, mut values) = (Vec::new(), Vec::new());
+            let (mut ids, mut values, known) = (Vec::new(), Vec::new(), world.resource());
             while let Some((&subject, rest)) = piece.split_first_chunk() {
                 piece = rest;
-                ids.push(id(subject));
-                values.push(take_frame(&mut piece)?);
+                let bytes = take_frame(&mut piece)?;
+                if !newcomers.take(name, id(subject), bytes, known)? {
+                    ids.push(id(subject));
+                    values.push(bytes);
+                }
             }
+            if ids.is_empty() {
+                return Ok(());
+            }
+            newcomers.spawn(world, &mut finder);
             let values: Vec<_> =
                 finder.find_or_spawn(world, &ids).into_iter().zip(values).collect();
             let attached = description.attach_encoded(world, &values);
             attached.map_err(|error| damaged(format!("{name} in snapshot {seq}: {error}")))
         })?;
+        newcomers.spawn(world, &mut finder);
         Ok(finder)
     }
 }

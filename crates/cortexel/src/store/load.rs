@@ -1,17 +1,17 @@
 //! Rebuilds a world from a store: a snapshot, the content up to it, then the journal after it.
 
-use std::{ops::Range, sync::Arc, thread};
+use std::{panic::resume_unwind, sync::Arc, thread};
 
 use bevy_ecs::prelude::*;
 use cortexel_core::{Engine, Id, Stored};
 use cortexel_index::Block;
 use cortexel_memory::{Vector, use_segments};
 use cortexel_store::{Bucket, Cache, Database, Folder, SEQS_PER_BUCKET, Segment};
-use foldhash::HashMap;
+use crossbeam::channel;
 
 use super::{
     codec::{Vocabulary, damaged, id},
-    finder::Finder,
+    content_reader::{Batch, Vectors, read_content},
 };
 use crate::{Error, Result, play::CHUNK};
 
@@ -34,6 +34,8 @@ pub(crate) struct Loader<'a> {
     pub contents: Contents<'a>,
 }
 
+type Segments = Vec<Arc<Segment>>;
+
 struct Mapped(Arc<Segment>);
 
 impl cortexel_memory::Segment for Mapped {
@@ -50,60 +52,27 @@ pub(super) fn search_in(world: &mut World, segments: &[Arc<Segment>]) {
     use_segments(world, segments.iter().map(|it| Arc::new(Mapped(Arc::clone(it))) as _).collect());
 }
 
-/// Content waiting to be attached a type at a time, which moves entities in bulk.
-#[derive(Default)]
-struct Batch {
-    bytes: Vec<u8>,
-    by_type: Vec<Vec<(Entity, Range<usize>)>>,
-}
-
-impl Batch {
-    const BYTES: usize = 128 << 10;
-
-    fn add(&mut self, position: usize, entity: Entity, bytes: &[u8]) {
-        self.by_type.resize_with(self.by_type.len().max(position + 1), Vec::new);
-        self.by_type[position].push((entity, self.bytes.len()..self.bytes.len() + bytes.len()));
-        self.bytes.extend_from_slice(bytes);
-    }
-
-    fn attach(&mut self, vocabulary: &Vocabulary, world: &mut World) -> Result<()> {
-        for (position, values) in
-            self.by_type.iter_mut().enumerate().filter(|(_, it)| !it.is_empty())
-        {
-            let values: Vec<_> =
-                values.drain(..).map(|(entity, at)| (entity, &self.bytes[at])).collect();
-            vocabulary.description(position).attach_encoded(world, &values).map_err(damaged)?;
-        }
-        self.bytes.clear();
-        Ok(())
-    }
-}
+/// Batches of words that may wait for the world, which bounds the memory that they take.
+const BATCHES_AHEAD: usize = 256;
 
 impl Loader<'_> {
     /// Brings a new engine to input `through`, by way of the snapshot after input `snapshot`.
     /// Returns the segments that it searches.
-    pub fn load(
-        &self,
-        engine: &mut Engine,
-        snapshot: u64,
-        through: u64,
-    ) -> Result<Vec<Arc<Segment>>> {
+    pub fn load(&self, engine: &mut Engine, snapshot: u64, through: u64) -> Result<Segments> {
         let world = engine.world_mut();
-        let segments = thread::scope(|scope| {
-            // Checking the cache takes about as long as loading the rest.
-            let reading = match self.contents {
-                Contents::Cached(folder) if snapshot >= SEQS_PER_BUCKET => {
-                    thread::Builder::new().spawn_scoped(scope, || folder.read_cache()).ok()
-                }
-                _ => None,
-            };
-            let cache = || reading.and_then(|reading| reading.join().ok()).unwrap_or_default();
-            let finder = self.vocabulary.read_snapshot(self.database, snapshot, world)?;
-            match self.contents {
-                Contents::None => Ok(Vec::new()),
-                _ => self.attach_content(world, snapshot, finder, cache),
+        let segments = match self.contents {
+            Contents::None => {
+                self.vocabulary.read_snapshot(self.database, snapshot, world)?;
+                Vec::new()
             }
-        })?;
+            Contents::Cached(folder) if snapshot >= SEQS_PER_BUCKET => {
+                match folder.connect_beside(self.database)? {
+                    Some(other) => self.load_with_help(world, snapshot, folder, other)?,
+                    None => self.load_alone(world, snapshot, folder.read_cache())?,
+                }
+            }
+            _ => self.load_alone(world, snapshot, Cache::default())?,
+        };
         self.catch_up(engine, snapshot, through)?;
         Ok(segments)
     }
@@ -129,41 +98,53 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn attach_content(
+    fn load_alone(&self, world: &mut World, snapshot: u64, cache: Cache) -> Result<Segments> {
+        let Self { database, vocabulary, .. } = *self;
+        let mut finder = vocabulary.read_snapshot(database, snapshot, world)?;
+        let attach = |batch: Batch| batch.attach(vocabulary, &mut finder, world);
+        let vectors = read_content(database, vocabulary, snapshot, attach)?;
+        self.attach_vectors(world, snapshot, vectors, cache)
+    }
+
+    /// Another thread reads the words through `other`, and checks the cache.
+    fn load_with_help(
+        &self,
+        world: &mut World,
+        snapshot: u64,
+        folder: &Folder,
+        other: Database,
+    ) -> Result<Segments> {
+        let Self { database, vocabulary, .. } = *self;
+        let (vectors, cache) = thread::scope(|scope| {
+            let (sender, batches) = channel::bounded(BATCHES_AHEAD);
+            let read = move || {
+                let send = move |batch| sender.send(batch).map_err(damaged);
+                Ok::<_, Error>((
+                    read_content(&other, vocabulary, snapshot, send)?,
+                    folder.read_cache(),
+                ))
+            };
+            let reader = thread::Builder::new().spawn_scoped(scope, read);
+            let reader = reader.map_err(Error::io("start a thread for", folder.path()))?;
+            let mut finder = vocabulary.read_snapshot(database, snapshot, world)?;
+            batches.iter().try_for_each(|it: Batch| it.attach(vocabulary, &mut finder, world))?;
+            reader.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })?;
+        self.attach_vectors(world, snapshot, vectors, cache)
+    }
+
+    fn attach_vectors(
         &self,
         world: &mut World,
         through: u64,
-        mut finder: Finder,
-        cache: impl FnOnce() -> Cache,
-    ) -> Result<Vec<Arc<Segment>>> {
-        let (state, sealed) = (self.database.state()?, Bucket::sealed_through(through));
-        let (mut batch, mut buckets, mut unsealed) =
-            (Batch::default(), Vec::new(), HashMap::default());
-        self.database.contents(0, through, |content| {
-            let entity = finder.find(world, id(content.subject));
-            if content.seq <= sealed {
-                Bucket::collect(&mut buckets, &content, &state);
-            } else if content.has_vector {
-                unsealed.insert(content.seq, entity);
-            }
-            self.vocabulary.each_part(content.words, |position, bytes| {
-                entity.into_iter().for_each(|entity| batch.add(position, entity, bytes));
-                Ok(())
-            })?;
-            if batch.bytes.len() >= Batch::BYTES {
-                batch.attach(self.vocabulary, world)
-            } else {
-                Ok(())
-            }
-        })?;
-        batch.attach(self.vocabulary, world)?;
-
-        let mut cache = cache();
+        Vectors { buckets, mut unsealed }: Vectors,
+        mut cache: Cache,
+    ) -> Result<Segments> {
         let segments = buckets.iter().map(|it| it.segment(&mut cache, self.database).map(Arc::new));
         let segments = segments.collect::<Result<Vec<_>, _>>()?;
         search_in(world, &segments);
-        self.database.vectors(sealed, through, |seq, floats| {
-            if let Some(entity) = unsealed.remove(&seq).flatten() {
+        self.database.vectors(Bucket::sealed_through(through), through, |seq, floats| {
+            if let Some(entity) = unsealed.remove(&seq).and_then(|id| id.entity(world)) {
                 Vector::from_bytes(floats).map_err(damaged)?.attach(&mut world.entity_mut(entity));
             }
             Ok::<_, Error>(())

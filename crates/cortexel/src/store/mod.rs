@@ -3,10 +3,12 @@
 mod checkpoint;
 mod codec;
 mod commit;
+mod content_reader;
 mod doctor;
 mod finder;
 mod journal_reader;
 mod load;
+mod newcomers;
 mod operations;
 mod past;
 
