@@ -3,7 +3,12 @@
 use std::io::{Read, Seek};
 
 use exr::{
-    block::{UncompressedBlock, reader::ChunksReader},
+    block::{
+        UncompressedBlock,
+        chunk::{Chunk, CompressedBlock},
+        reader::ChunksReader,
+    },
+    compression::Compression,
     math::Vec2,
     meta::{attribute::SampleType, header::Header},
     prelude::f16,
@@ -73,6 +78,37 @@ fn shown(header: &Header, axis: usize) -> std::ops::Range<usize> {
     inside(from)..inside(from + length(display.size))
 }
 
+/// A DWA block starts with ten counts, which `exr` allocates unchecked. A failed allocation ends the
+/// process.
+fn check_counts(chunk: &Chunk, headers: &[Header]) -> exr::error::UnitResult {
+    const COUNTS: usize = 10;
+    /// Pixels are coded in squares of this side, so a block can hold more than it shows.
+    const SQUARE: usize = 8;
+
+    let is_dwa =
+        |it: &&Header| matches!(it.compression, Compression::DWAA(_) | Compression::DWAB(_));
+    let (header, bytes) =
+        match (headers.get(chunk.layer_index).filter(is_dwa), &chunk.compressed_block) {
+            (Some(header), CompressedBlock::ScanLine(block)) => {
+                (header, &block.compressed_pixels_le)
+            }
+            (Some(header), CompressedBlock::Tile(block)) => (header, &block.compressed_pixels_le),
+            _ => return Ok(()),
+        };
+    let place = header.get_block_data_indices(&chunk.compressed_block)?;
+    let Vec2(across, down) = header.get_absolute_block_pixel_coordinates(place)?.size;
+    let pixel = header.channels.bytes_per_pixel;
+    // Runs of one can double it, and zlib adds a little to a small block.
+    let most = 2 * (across + SQUARE) * (down + SQUARE) * pixel + bytes.len();
+    let is_sound = |count: &[u8; 8]| u64::from_le_bytes(*count) <= most as u64;
+    // A block that would not shrink is stored as it is.
+    let is_plain = bytes.len() == across * down * pixel;
+    match is_plain || bytes.as_chunks().0.iter().take(COUNTS).all(is_sound) {
+        true => Ok(()),
+        false => Err(exr::error::Error::Invalid("the counts of a DWA block".into())),
+    }
+}
+
 pub(crate) fn read(file: impl Read + Seek, wanted: Option<&str>) -> Result<Image, Error> {
     let reader = exr::block::read(file, false).map_err(failed)?;
     let (Description { width, height, layers, .. }, places) = surveyed(reader.headers())?;
@@ -92,7 +128,7 @@ pub(crate) fn read(file: impl Read + Seek, wanted: Option<&str>) -> Result<Image
     let mut bad = Vec::from_iter(layers.iter().map(|it| vec![0; it.channels.len()]));
     let (mut halves, mut row) = (Vec::new(), Vec::new());
 
-    let take = |meta: &exr::meta::MetaData, block: UncompressedBlock| {
+    let mut take = |meta: &exr::meta::MetaData, block: UncompressedBlock| {
         let channels = &meta.headers[block.index.layer].channels;
         for line in block.lines(channels).filter(|it| it.location.level == Vec2(0, 0)) {
             let (index, Vec2(x, y)) = (line.location, line.location.position);
@@ -124,10 +160,13 @@ pub(crate) fn read(file: impl Read + Seek, wanted: Option<&str>) -> Result<Image
         }
         Ok(())
     };
-    reader
-        .all_chunks(false)
-        .and_then(|it| it.decompress_sequential(false, take))
-        .map_err(failed)?;
+    let mut chunks = reader.all_chunks(false).map_err(failed)?;
+    while let Some(chunk) = chunks.next() {
+        let (chunk, meta) = (chunk.map_err(failed)?, chunks.meta_data());
+        check_counts(&chunk, &meta.headers)
+            .and_then(|()| take(meta, UncompressedBlock::decompress_chunk(chunk, meta, false)?))
+            .map_err(failed)?;
+    }
 
     let mut image = Image::from_planes(width, height, planes);
     (image.columns, image.layer) = (across.len(), chosen.map(|at| layers[at].name.clone()));
