@@ -48,6 +48,11 @@ pub struct Work {
     pub last_active: Option<Time>,
 }
 
+/// Adds one to a count, which a stage can have set to anything.
+pub(crate) fn count(count: &mut u64) {
+    *count = count.saturating_add(1);
+}
+
 impl Work {
     /// Notes activity in `session` at `time`, and lets `count` update the totals.
     pub(crate) fn note(world: &mut World, session: Entity, time: Time, count: impl Fn(&mut Self)) {
@@ -246,7 +251,7 @@ impl Input for RecordInterrupt {
 
     fn apply(&self, world: &mut World, context: &Context) {
         let Some(session) = self.session.entity(world) else { return };
-        Work::note(world, session, context.time, |work| work.interrupts += 1);
+        Work::note(world, session, context.time, |work| count(&mut work.interrupts));
         world.spawn((self.id, Interrupt { time: context.time }, InSession(session)));
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Context, Id, InSession, Input, InputApp, InputError, PersistApp, SpawnedBy, Time, Work,
-    session::require_actors,
+    session::{count, require_actors},
 };
 
 /// An agent's use of a tool. It is running until it has a [`ToolEnd`].
@@ -105,7 +105,7 @@ impl Input for StartToolCall {
 
     fn apply(&self, world: &mut World, context: &Context) {
         let Some(session) = self.session.entity(world) else { return };
-        Work::note(world, session, context.time, |work| work.calls += 1);
+        Work::note(world, session, context.time, |work| count(&mut work.calls));
         let parent = self.agent.and_then(|agent| agent.get::<SpawnedBy>(world)).map(|by| by.0);
         let call = ToolCall { name: self.name.clone(), started: context.time };
         let mut call = world.spawn((self.id, call, InSession(session)));
@@ -142,12 +142,15 @@ impl Input for EndToolCall {
         world.entity_mut(call).insert(ToolEnd { ended: context.time, outcome: self.outcome });
         let Some(&InSession(session)) = world.get(call) else { return };
         Work::note(world, session, context.time, |work| match self.outcome {
-            CallOutcome::Ok => (work.successes, work.failure_streak) = (work.successes + 1, 0),
-            CallOutcome::Failed => {
-                work.failures += 1;
-                work.failure_streak += 1;
+            CallOutcome::Ok => {
+                count(&mut work.successes);
+                work.failure_streak = 0;
             }
-            CallOutcome::Refused => work.refusals += 1,
+            CallOutcome::Failed => {
+                count(&mut work.failures);
+                count(&mut work.failure_streak);
+            }
+            CallOutcome::Refused => count(&mut work.refusals),
             // The interrupt is an input of its own.
             CallOutcome::Interrupted => {}
         });

@@ -29,15 +29,16 @@ impl SleepLedger {
     pub(crate) fn note_write(world: &mut World, time: Time) {
         let mut ledger = world.resource_mut::<Self>();
         ledger.last_write = Some(time);
-        ledger.writes_since_pass += 1;
+        ledger.writes_since_pass = ledger.writes_since_pass.saturating_add(1);
     }
 
     pub(crate) fn note_pass(&mut self, pass: &SleepReport, census: &Census) {
         self.writes_since_pass = 0;
         self.left_volatile = census.states.volatile;
-        self.passes += 1;
-        self.pruned += pass.pruned.len() as u64;
-        self.revived += pass.revived.len() as u64;
+        // A stage can set these to anything.
+        self.passes = self.passes.saturating_add(1);
+        self.pruned = self.pruned.saturating_add(pass.pruned.len() as u64);
+        self.revived = self.revived.saturating_add(pass.revived.len() as u64);
     }
 }
 
