@@ -87,7 +87,7 @@ fn validate_frame(host: &Host, arguments: &Value) -> Outcome {
     checker.layer = arguments["layer"].as_str().map(str::to_owned);
     let mut text = arguments["image_path"].clone();
     if text.as_str().is_some_and(|it| it.contains('$')) {
-        text = host.ask(json!({"op": "expand", "text": text}))?[0].take();
+        text = host.ask(json!({"op": "expand", "text": text}))?[0].clone();
     }
     let path = host.bridge.options.project.join(text.as_str().unwrap_or_default());
     let unreadable =

@@ -111,7 +111,7 @@ pub(super) fn stamp_scatter(host: &Host, arguments: &Value) -> Outcome {
 }
 
 pub(super) fn composite_aovs(host: &Host, arguments: &Value) -> Outcome {
-    let file = host.ask(json!({"op": "expand", "text": arguments["exr_path"]}))?[0].take();
+    let file = host.ask(json!({"op": "expand", "text": arguments["exr_path"]}))?[0].clone();
     let header = cortexel_frames::describe(text(&file))
         .map_err(|why| invalid(format!("cannot use {file}: {why}")))?;
     if header.format != cortexel_frames::Format::Exr {

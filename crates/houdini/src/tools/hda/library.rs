@@ -53,7 +53,7 @@ pub(super) fn new_file(host: &Host, save_path: &Value) -> Outcome<String> {
 
 /// The definition of `node`, if it may be changed and could be restored.
 pub(super) fn editable(host: &Host, node: &Value) -> Outcome {
-    let asset = host.ask(json!({"op": "assets", "node": node}))?[0].take();
+    let asset = host.ask(json!({"op": "assets", "node": node}))?[0].clone();
     let file = Path::new(text(&asset["file"]));
     refuse_the_factory(host, file)?;
     if !file.is_file() {

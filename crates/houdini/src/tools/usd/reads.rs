@@ -26,14 +26,14 @@ pub(super) fn query_prims(host: &Host, arguments: &Value) -> Outcome {
 pub(super) fn attribute(host: &Host, arguments: &Value) -> Outcome {
     let path = prim_path(&arguments["prim_path"])?;
     let name = arguments["attribute_name"].as_str().unwrap_or_default();
-    let mut read = host.ask(json!({
+    let read = host.ask(json!({
         "op": "stage",
         "node": arguments["node"],
         "paths": [path],
         "attributes": [name],
         "with": ["attribute_names"],
     }))?;
-    match read["prims"][0]["attributes"][name].take() {
+    match read["prims"][0]["attributes"][name].clone() {
         Value::Null => Err(no_attribute(&read["prims"][0], name)),
         found => {
             Ok(with(found, json!({"node": read["node"], "prim_path": path, "attribute": name})))
