@@ -101,6 +101,30 @@ fn change_to_text(bytes: &[u8], rng: &mut Rng) -> Option<(Range<usize>, Vec<u8>)
     })
 }
 
+/// Gives one extreme to many numbers, since it takes two to overflow a sum: to all that follow the
+/// same word, or else to some of any kind.
+fn with_many_extremes(bytes: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
+    let Parts { numbers, words, .. } = Parts::of(bytes);
+    let word_before = |number: &Range<usize>| {
+        let before = words[..words.partition_point(|it| it.end <= number.start)].last();
+        before.map(|it| &bytes[it.clone()])
+    };
+    // Not those within an id or a date.
+    let stands_alone = |it: &&Range<usize>| {
+        let is_a_gap = |at: usize| bytes.get(at).is_none_or(|it| b" \n:,;=()[]{}".contains(it));
+        is_a_gap(it.start.wrapping_sub(1)) && is_a_gap(it.end) && bytes.get(it.end) != Some(&b':')
+    };
+    let numbers = Vec::from_iter(numbers.iter().filter(stands_alone));
+    let (word, is_by_word) = (word_before(rng.choice(&numbers)?), rng.u8(..4) > 0);
+    let (extreme, mut changed) = (rng.choice(Vec::from_iter(NUMBERS.split(' ')))?, bytes.to_vec());
+    for &number in numbers.iter().rev() {
+        if if is_by_word { word_before(number) == word } else { rng.u8(..10) == 0 } {
+            changed.splice(number.clone(), extreme.bytes());
+        }
+    }
+    Some(changed)
+}
+
 /// Mostly keeps the length, since binary formats hold offsets.
 fn change_to_bytes(bytes: &[u8], rng: &mut Rng) -> (Range<usize>, Vec<u8>) {
     // Headers are at the start.
@@ -123,6 +147,10 @@ pub fn mutant(samples: &[Vec<u8>], seed: u64) -> Vec<u8> {
     let mut rng = Rng::with_seed(seed);
     let mut bytes = samples[rng.usize(..samples.len())].clone();
     let is_text = str::from_utf8(&bytes).is_ok() && !bytes.contains(&0);
+    let many = (is_text && rng.u8(..3) == 0).then(|| with_many_extremes(&bytes, &mut rng));
+    if let Some(changed) = many.flatten() {
+        return changed;
+    }
     for _ in 0..[1, 1, 1, 2, 2, 3, 6][rng.usize(..7)] {
         let tries = if is_text && rng.u8(..8) > 0 { 4 } else { 0 };
         let change = (0..tries).find_map(|_| change_to_text(&bytes, &mut rng));

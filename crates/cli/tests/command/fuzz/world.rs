@@ -2,7 +2,10 @@
 
 use std::{num::NonZero, path::Path};
 
-use cortexel::{Builder, ManualClock, PlayOptions, Runtime, Scene, Signals, operations::Caller};
+use cortexel::{
+    Builder, ManualClock, PlayOptions, Runtime, Scene, Signals, acting::Requester,
+    operations::Caller,
+};
 use cortexel_inspect::{Ask, Inspector, Run};
 
 use super::targets::{SEEDS, data};
@@ -34,6 +37,7 @@ pub fn live_on(runtime: &Runtime, scratch: &Path) {
     let _ = runtime.deposit("The rim light stays at 5600 K");
     let _ = runtime.observe("morning", Some("The key light is wrong"), Signals::default());
     let _ = runtime.context_for("how warm is the key light?", &Caller { project: PROJECT.into() });
+    let _ = runtime.call_tool("status", serde_json::json!({}), &Requester::host(PROJECT));
     runtime.run_sleep_pass().unwrap();
     runtime.report(10).unwrap();
     runtime.patterns(None).unwrap();
