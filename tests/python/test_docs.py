@@ -101,7 +101,8 @@ def check_unrun(command: str, parser: Parser) -> None:
 
 def check_path(text: str) -> None:
     if re.fullmatch(r"(assets|benches|crates|docs|scenes|schema|tests|tools)/[\w./*-]*", text):
-        assert any(ROOT.glob(text.rstrip("/"))), f"there is no {text}"
+        # A last name in capitals, such as TARGET, stands for any.
+        assert any(ROOT.glob(re.sub(r"/[A-Z]*$", "", text))), f"there is no {text}"
 
 
 def check_output(shown: list[str], said: str) -> None:
