@@ -333,6 +333,13 @@ impl<'w> Admitted<'w> {
     }
 }
 
+/// The entity of every memory that `filter` lets through, in deposit order.
+pub fn select(world: &World, filter: &Filter) -> Vec<Entity> {
+    Catalogue::read(world, false, |catalogue| {
+        catalogue.select(filter).iter().map(|it| catalogue.documents[it as usize].0).collect()
+    })
+}
+
 /// How many memories `filter` lets through, and up to `limit` of them, newest first, after the
 /// newest `offset`.
 pub fn newest(world: &World, filter: &Filter, offset: usize, limit: usize) -> (usize, Vec<Entity>) {

@@ -34,7 +34,7 @@ use cortexel_core::PersistApp;
 
 pub use adopt::Adopt;
 pub use attention::{Attended, AttendedTogether, QueuedAttention, SignalAttention};
-pub use catalogue::{Admitted, newest};
+pub use catalogue::{Admitted, newest, select};
 pub use columns::{Segment, dimension, settle_columns, use_segments};
 pub use deposit::{Deposit, Deposited, SetFloor, Sourced, check_floors, next_ordinal};
 pub use details::{Details, Gist, Link, LinkKind, SetGist};

@@ -11,7 +11,7 @@ use cortexel::{
         SessionInfo, StartToolCall, ToolError, ToolTarget, state_hash,
     },
     history::History,
-    memory::{Census, EmbeddedBy, Reembed, StateCounts, Vector, newest, vectors_in},
+    memory::{Census, EmbeddedBy, Reembed, StateCounts, Vector, select, vectors_in},
 };
 
 use crate::farm::{Farm, Frame, Remark};
@@ -118,8 +118,8 @@ pub struct Sight {
 impl Sight {
     pub fn of(world: &World) -> Self {
         let Census { states, protected } = *world.resource();
-        let (_, listed) = newest(world, &Filter::default(), 0, usize::MAX);
-        let listed = listed.into_iter().map(|it| world.get::<Id>(it).unwrap());
+        let listed = select(world, &Filter::default()).into_iter();
+        let listed = listed.map(|it| world.get::<Id>(it).unwrap());
         Self {
             hash: state_hash(world),
             census: (states, protected),
