@@ -11,7 +11,7 @@ use cortexel_forecast::{
 };
 use serde_json::{Value, json};
 
-use crate::measure::{median, timed};
+use crate::measure::{median, memory_bytes, timed};
 
 /// Each example's features and then its labels, as floats; an unknown label is NaN.
 fn write_table(path: &Path, examples: &[Example]) -> Result<()> {
@@ -57,6 +57,7 @@ pub fn run(folder: &Path, sessions: u64, seed: u64) -> Result<()> {
     write_table(&folder.join("held_out"), &held_out)?;
     let options = TrainOptions::default();
     let (train, trained) = timed(|| Model::train(&examples, &options))?;
+    let peak_bytes = memory_bytes("VmHWM")?;
     write_model(&folder.join("trained"), &trained)?;
 
     let rows = &held_out[..1000];
@@ -72,6 +73,7 @@ pub fn run(folder: &Path, sessions: u64, seed: u64) -> Result<()> {
         "risks": in_xgboosts_words(options.risks),
         "first_use": first_use,
         "train": train,
+        "peak_bytes": peak_bytes,
         "predict": median(20, || Ok(timed(predict_all)?.0))? / rows.len() as f64,
         "exchange_without": exchange_seconds(&sessions, false)?,
         "exchange_with": exchange_seconds(&sessions, true)?,

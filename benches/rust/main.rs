@@ -9,10 +9,11 @@ mod overlay;
 mod rows;
 mod runtime;
 mod seek;
+mod soak;
 mod sqlite;
 mod steps;
 
-use std::path::PathBuf;
+use std::{num::NonZero, path::PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
@@ -36,6 +37,8 @@ enum Command {
     Views { memories: usize, repeats: usize },
     /// Seek in the history of `mixed`, `store` or a scene; or give the cost of `keeping` one.
     Seek { workload: String, turns: u64, history_gib: usize },
+    /// Work for a simulated year, in memory or on a new store.
+    Soak { rounds_a_day: NonZero<usize>, seed: u64, store: Option<PathBuf> },
 }
 
 fn main() -> Result<()> {
@@ -51,6 +54,9 @@ fn main() -> Result<()> {
         Command::Gate { calls, repeats } => gate::run(calls, repeats),
         Command::Overhead { repeats, workloads } => overlay::overhead(repeats, &workloads),
         Command::Views { memories, repeats } => overlay::views(memories, repeats),
+        Command::Soak { rounds_a_day, seed, store } => {
+            soak::run(store.as_deref(), rounds_a_day.get(), seed)
+        }
         Command::Seek { workload, turns, .. } if workload == "keeping" => seek::keeping(turns),
         Command::Seek { workload, turns, history_gib } => {
             seek::seeking(&workload, turns, history_gib << 30)

@@ -1,6 +1,6 @@
-//! Timing, and the figures that `run.py` reads.
+//! Time and memory, and the figures that `run.py` reads.
 
-use std::{hint::black_box, time::Instant};
+use std::{fs, hint::black_box, time::Instant};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -17,6 +17,13 @@ pub fn median(repeats: usize, mut measure: impl FnMut() -> Result<f64>) -> Resul
     let mut values = (0..repeats).map(|_| measure()).collect::<Result<Vec<_>>>()?;
     values.sort_by(f64::total_cmp);
     values.get(repeats / 2).copied().context("there must be at least one repeat")
+}
+
+/// A figure of this process's memory, by its name in Linux's `/proc/self/status`.
+pub fn memory_bytes(field: &str) -> Result<f64> {
+    let status = fs::read_to_string("/proc/self/status").context("memory is measured on Linux")?;
+    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    Ok(value.context("no such figure")?.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
 }
 
 /// Prints a figure that has no target.

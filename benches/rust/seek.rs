@@ -3,7 +3,7 @@
 //! `mixed` needs 3 GB under `target/` and 5 GB of memory; `bench_memories_1m` needs up to 20 GB, and
 //! many minutes. Memory is read from Linux's `/proc`.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use cortexel::{
@@ -15,7 +15,7 @@ use cortexel::{
     history::History,
 };
 
-use crate::measure::{judge, report, timed};
+use crate::measure::{judge, memory_bytes, report, timed};
 
 const START: f64 = 1_780_000_000.0;
 const SEEKS: u64 = 200;
@@ -89,10 +89,8 @@ fn play(workload: &str, turns: u64, builder: Builder) -> Result<Runtime> {
     Ok(runtime)
 }
 
-fn megabytes() -> f64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
-    line.and_then(|it| it.split_whitespace().next()?.parse().ok()).unwrap_or(f64::NAN) / 1024.0
+fn megabytes() -> Result<f64> {
+    Ok(memory_bytes("VmRSS")? / 1e6)
 }
 
 /// The mean and the worst time of reading at each of `inputs`.
@@ -114,10 +112,10 @@ pub fn seeking(workload: &str, turns: u64, limit: usize) -> Result<()> {
         runtime.close()?;
         (runtime, source) = (Runtime::builder().open_read_only(&store)?, &store);
     }
-    let (history, running) = (runtime.history()?, megabytes());
+    let (history, running) = (runtime.history()?, megabytes()?);
     let (first, last) = history.range()?.into_inner();
     let (indexing, sleeps) = timed(|| history.sleeps())?;
-    let indexed = megabytes();
+    let indexed = megabytes()?;
 
     // With room for one world, this is a replay of everything that does nothing else.
     history.limit_memory(0)?;
@@ -126,7 +124,7 @@ pub fn seeking(workload: &str, turns: u64, limit: usize) -> Result<()> {
     let (warming, ()) = timed(|| history.warm())?;
     let anywhere = |it| first + draw("seek", it) % (last - first + 1);
     let (mean, worst) = seek(&history, (0..SEEKS).map(anywhere))?;
-    let (warm, middle) = (megabytes(), first + (last - first) * 3 / 4);
+    let (warm, middle) = (megabytes()?, first + (last - first) * 3 / 4);
     seek(&history, [middle].into_iter())?;
     let forward = seek(&history, (1..=STEPS).map(|it| middle + it))?;
     let back = seek(&history, (1..=STEPS).map(|it| middle + STEPS - 17 * it))?;

@@ -38,4 +38,5 @@ ON_DEMAND = {
     "overhead": Suite("what the inspector costs a running world"),
     "views": Suite("the inspector's views"),
     "seek": Suite("seeking in a history"),
+    "soak": Suite("a simulated year, whose costs must stay flat"),
 }

@@ -1,7 +1,8 @@
 """Training and forecasting beside XGBoost, by the number of sessions.
 
-XGBoost is given the same rows and options, and scores both models on held-out sessions. A whole
-forecast is all ten heads for one row, from the same files on both sides.
+Our memory includes the world that made the rows. XGBoost is given the same rows and options, and
+scores both models on held-out sessions. A whole forecast is all ten heads for one row, from the same
+files on both sides.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any
 from contenders import CLI, PYTHON, RUST, XGBOOST
 from harness.context import Context, require_agreement
 from harness.machine import CORES
-from harness.processes import run_program
+from harness.processes import MB, run_program
 from harness.racing import Laps, in_turns, timings
 from harness.results import Figure, Row, Timing, beside, duration, short, speed_up
 
@@ -31,10 +32,13 @@ def beside_xgboost(context: Context, sessions: int, threads: int) -> Iterator[Ro
             reports.append(run.report)
             theirs.add(peer.do(open={"folder": folder, "ours": run.report}, train=threads))
         predicting = median(peer.each("predict", [{}] * 3).seconds)
-    keys = ("train", "predict", "first_use", "exchange_with", "exchange_without")
+    keys = ("train", "peak_bytes", "predict", "first_use", "exchange_with", "exchange_without")
     ours = {key: median(it[key] for it in reports) for key in keys}
     case = f"Boosting, on {'one thread' if threads == 1 else 'every core'}"
-    pair = Timing(case, size, RUST, ours["train"]), theirs.timing(case, size)
+    pair = (
+        Timing(case, size, RUST, ours["train"], ours["peak_bytes"] / MB),
+        theirs.timing(case, size),
+    )
     yield from pair
     if sessions == SESSIONS[-1]:
         yield beside(*pair, 1)

@@ -1,17 +1,16 @@
 //! A simulated year of daily work, in memory and on a store: do its costs stay flat?
 //!
-//!     cargo bench --bench soak [-- ROUNDS_A_DAY]
-//!
 //! A round is an exchange, a recall, a tool call, a deposit and a signal of attention, and sleep is
 //! automatic. Times are the CPU time of the whole process, so checkpoints count and waits for the
 //! disk do not.
 //!
 //! Nothing is ever dropped, so flat means this. A write and a sleep pass cost the same however much
 //! is kept. A recall searches every memory, and the heap and an opening hold every entity, so those
-//! cost the same for each one kept. It exits with 1 if any figure's mean over the last three months
-//! is more than 1.5 times that over months 2 to 4.
+//! cost the same for each one kept. A figure misses if its mean over the last three months is more
+//! than 1.5 times that over months 2 to 4. The heap is the resident memory that no file backs, since
+//! an allocator that counts would slow the other benchmarks.
 
-use std::{alloc::System, env, path::Path, process::ExitCode};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use cortexel::{
@@ -22,10 +21,8 @@ use cortexel::{
 };
 use cpu_time::ProcessTime;
 use serde_json::json;
-use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
-#[global_allocator]
-static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+use crate::measure::{judge, memory_bytes, report};
 
 const START: f64 = 1_780_000_000.0;
 const HOUR: f64 = 3600.0;
@@ -35,12 +32,13 @@ const SESSIONS_A_DAY: usize = 2;
 const WRITES_A_ROUND: usize = 4;
 const VOCABULARY: f64 = 20_000.0;
 const MOST_GROWTH: f64 = 1.5;
-const FIGURES: [&str; 5] = [
-    "µs a write",
-    "µs a night's pass",
-    "recall, ns a memory",
-    "heap, B an entity",
-    "opening, ns an entity",
+/// Each with its unit.
+const FIGURES: [(&str, &str); 5] = [
+    ("a write", "µs"),
+    ("a night's pass", "µs"),
+    ("recall for each memory", "ns"),
+    ("heap for each entity", "bytes"),
+    ("opening for each entity", "ns"),
 ];
 
 /// CPU seconds.
@@ -55,11 +53,6 @@ fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
     let result = work();
     *seconds += began.elapsed().as_secs_f64();
     result
-}
-
-fn heap_bytes() -> f64 {
-    let stats = HEAP.stats();
-    stats.bytes_allocated as f64 - stats.bytes_deallocated as f64
 }
 
 struct Artist {
@@ -125,28 +118,20 @@ impl Artist {
     }
 }
 
-/// Prints each month, and returns whether every figure stayed flat.
-fn soak(store: Option<&Path>, rounds: usize) -> Result<bool> {
+/// Reports each month, and judges whether each figure stayed flat.
+pub fn run(store: Option<&Path>, rounds: usize, seed: u64) -> Result<()> {
     let figures = &FIGURES[..FIGURES.len() - usize::from(store.is_none())];
-    println!(
-        "\n{}, {rounds} rounds a day\n",
-        if store.is_some() { "On a store" } else { "In memory" }
-    );
-    println!(
-        "| Month | Memories | Entities | Recall, µs | Heap, MB | Opening, ms | {} |",
-        figures.join(" | ")
-    );
-    println!("|{}", "--:|".repeat(6 + figures.len()));
-    let mut artist =
-        Artist { clock: ManualClock::new(START)?, rounds, dice: Id::named("soak", "") };
-    let (heap_before, mut runtime, mut months) = (heap_bytes(), artist.open(store)?, Vec::new());
+    let place = if store.is_some() { "On a store" } else { "In memory" };
+    let (heap_bytes, dice) = (|| memory_bytes("RssAnon"), Id::named("soak", seed.to_le_bytes()));
+    let mut artist = Artist { clock: ManualClock::new(START)?, rounds, dice };
+    let (heap_before, mut runtime, mut months) = (heap_bytes()?, artist.open(store)?, Vec::new());
     for month in 0..MONTHS {
         let (mut spent, mut all, mut opening) = (Spent::default(), 0.0, 0.0);
         let memories_before = runtime.memory_count()?;
         for day in month * DAYS_A_MONTH..(month + 1) * DAYS_A_MONTH {
             timed(&mut all, || artist.work_a_day(&runtime, day, &mut spent))?;
         }
-        let (memories, heap) = (runtime.memory_count()?, heap_bytes() - heap_before);
+        let (memories, heap) = (runtime.memory_count()?, heap_bytes()? - heap_before);
         let entities = runtime.read(|world| world.resource::<Ids>().count())? as f64;
         if store.is_some() {
             runtime.close()?;
@@ -161,34 +146,28 @@ fn soak(store: Option<&Path>, rounds: usize) -> Result<bool> {
             heap / entities,
             1e9 * opening / entities,
         ];
-        let cells = row.map(|it| format!("{it:.0}"))[..figures.len()].join(" | ");
         let (recall, megabytes) = (1e6 * spent.recalling / rounds, heap / 1e6);
-        let opening = store.map_or("-".into(), |_| format!("{:.0}", opening * 1e3));
-        println!(
-            "| {} | {memories} | {entities} | {recall:.0} | {megabytes:.1} | {opening} | {cells} |",
-            month + 1
-        );
+        let mut cells = vec![format!("a recall {recall:.0} µs, heap {megabytes:.0} MB")];
+        cells.extend(store.map(|_| format!("opening {:.0} ms", opening * 1e3)));
+        let named = figures.iter().zip(row);
+        cells.extend(named.map(|((name, unit), value)| format!("{name} {value:.0} {unit}")));
+        let case =
+            format!("{place}, month {}: {memories} memories, {entities} entities", month + 1);
+        report(&case, &cells.join(", "));
         months.push(row);
     }
 
-    println!("\nMonths 10 to 12 against 2 to 4 (at most {MOST_GROWTH}x):");
-    let mut is_flat = true;
-    for (at, figure) in figures.iter().enumerate() {
-        let sum = |months: &[[f64; FIGURES.len()]]| months.iter().map(|it| it[at]).sum::<f64>();
-        let growth = sum(&months[MONTHS - 3..]) / sum(&months[1..4]);
-        println!(
-            "  {growth:.2}x {figure}: {}",
-            if growth <= MOST_GROWTH { "flat" } else { "MISSED" }
+    for (at, (name, unit)) in figures.iter().enumerate() {
+        let mean = |months: &[[f64; FIGURES.len()]]| {
+            months.iter().map(|it| it[at]).sum::<f64>() / months.len() as f64
+        };
+        let (late, early) = (mean(&months[MONTHS - 3..]), mean(&months[1..4]));
+        judge(
+            &format!("{place}, months 10 to 12 beside 2 to 4: {name}"),
+            &format!("{:.2}x ({late:.0} against {early:.0} {unit})", late / early),
+            &format!("at most {MOST_GROWTH}x"),
+            late / early <= MOST_GROWTH,
         );
-        is_flat &= growth <= MOST_GROWTH;
     }
-    Ok(is_flat)
-}
-
-fn main() -> Result<ExitCode> {
-    let rounds = env::args().skip(1).find_map(|it| it.parse().ok()).unwrap_or(60);
-    ensure!(rounds > 0, "a day needs at least one round");
-    let folder = tempfile::tempdir()?;
-    let is_flat = soak(None, rounds)? & soak(Some(folder.path()), rounds)?;
-    Ok(if is_flat { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(())
 }
