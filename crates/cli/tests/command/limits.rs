@@ -153,7 +153,7 @@ fn opinions(desk: &Desk, count: usize) -> Outcome {
 const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
     ("A scene or preset", |it, n| it.sparse("a.ron", "(", n).run("run a.ron")),
     ("Brackets in a scene or preset", |it, n| it.scene(format!("Fact(value: {})", nested(n - 3)))),
-    ("Brackets in JSON arguments, facts, samples and answers", |it, n| it.run_with("call store", &[&nested(n)])),
+    ("Brackets in JSON arguments, facts and answers", |it, n| it.run_with("call store", &[&nested(n)])),
     ("A line of a recording", |it, n| it.sparse("a.jsonl", "{\"cortexel_recording\":1}\n", n + 25).run("replay a.jsonl")),
     ("A USD layer", |it, n| it.sparse("a.usda", "#usda 1.0", n).run("run a.usda")),
     ("Brackets or prims in a USD layer", |it, n| it.stage("def \"A\" {".repeat(n))),
