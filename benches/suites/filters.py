@@ -44,7 +44,7 @@ def world(texts: list[str], vectors: Matrix, chosen: set[int]) -> Runtime:
 
 
 def conditions(count: int, wanted: int) -> dict[str, dict[str, Any]]:
-    """Times pick a run of memories. The other filters pick them at random, which is the worst case."""
+    """Times pick a run of memories. The others pick at random, which is the worst case."""
     return {
         "tag": {"tags": ["chosen"]},
         "since": {"since": START + count - wanted},

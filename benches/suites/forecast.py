@@ -1,8 +1,8 @@
 """Training and forecasting beside XGBoost, by the number of sessions.
 
 Our memory includes the world that made the rows. XGBoost is given the same rows and options, and
-scores both models on held-out sessions. A whole forecast is all ten heads for one row, from the same
-files on both sides.
+scores both models on held-out sessions. A whole forecast is all ten heads for one row, from the
+same files on both sides.
 """
 
 from collections.abc import Iterator
@@ -54,10 +54,9 @@ def beside_xgboost(context: Context, sessions: int, threads: int) -> Iterator[Ro
     case = "A whole forecast, beside ten calls of `inplace_predict`"
     yield speed_up(case, ours["predict"], predicting, 20)
     yield Figure("Reading the built-in model", duration(ours["first_use"]))
-    yield Figure(
-        f"An exchange in the bare engine, with {size} sessions at once",
-        f"{duration(ours['exchange_with'])}, or {duration(ours['exchange_without'])} with no forecast",
-    )
+    with_it, without = duration(ours["exchange_with"]), duration(ours["exchange_without"])
+    case = f"An exchange in the bare engine, with {size} sessions at once"
+    yield Figure(case, f"{with_it}, or {without} with no forecast")
 
 
 def whole_training(context: Context, sessions: int) -> Iterator[Row]:

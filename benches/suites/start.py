@@ -35,7 +35,7 @@ COMMANDS: dict[str, Callable[[str], dict[str, object]]] = {
 
 
 def opening(context: Context, store: Path, texts: list[str]) -> Iterator[Timing]:
-    """From a running process that has imported what it needs, or for MCP from the server's start."""
+    """From a process that has imported what it needs, or for MCP from the server's start."""
     context.afresh(FTS5, open={"store": (notes := context.folder())}, write=texts)
 
     def turn(name: str) -> Laps:
