@@ -133,6 +133,8 @@ fn move_faded(
         }
         match settings.on_prune {
             OnPrune::Archive => drop(memory.remove::<Volatile>().insert(Archived)),
+            // A clock that has stepped back is no ground for what cannot be undone.
+            OnPrune::Delete if utility.since > time => return,
             OnPrune::Delete => commands.queue(move |world: &mut World| {
                 destroy(world, id, id.get::<Sourced>(world).is_some());
             }),

@@ -48,6 +48,17 @@ fn a_pass_moves_what_is_already_faded_after_the_clock_steps_back() {
 }
 
 #[test]
+fn a_pass_deletes_nothing_that_was_attended_after_its_date() {
+    let (runtime, clock) = on_manual_clock(hourly().preset("moneta"));
+    let unwanted = runtime.deposit(at([1.0, 0.0])).unwrap();
+    runtime.signal_attention([(unwanted, -0.95)]).unwrap();
+    clock.set(START - 5.0 * HOUR).unwrap();
+    assert_eq!(runtime.run_sleep_pass().unwrap().pruned, []);
+    clock.set(START).unwrap();
+    assert_eq!(runtime.run_sleep_pass().unwrap().pruned, [unwanted]);
+}
+
+#[test]
 fn a_floor_below_the_threshold_still_protects() {
     let (runtime, clock) = on_manual_clock(hourly().preset("moneta"));
     let id = runtime.deposit(at([1.0, 0.0]).floor(0.01)).unwrap();

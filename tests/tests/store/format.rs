@@ -85,17 +85,26 @@ fn an_upgrade_keeps_the_history_and_forecasts_it() {
     );
 }
 
-#[test]
-fn a_store_of_the_second_rules_keeps_its_world_and_history() {
+fn assert_keeps_its_world_and_history(rules: &str) {
     let store = tempfile::tempdir().unwrap();
-    fs::copy(fixture("second_rules.db"), store.path().join("store.db")).unwrap();
+    fs::copy(fixture(&format!("{rules}.db")), store.path().join("store.db")).unwrap();
     let runtime = builder().open(store.path()).unwrap();
     let expected: Value =
-        serde_json::from_slice(&fs::read(fixture("second_rules.json")).unwrap()).unwrap();
+        serde_json::from_slice(&fs::read(fixture(&format!("{rules}.json"))).unwrap()).unwrap();
     assert_holds(&json!(runtime.report(usize::MAX).unwrap()), &expected, "");
     assert_eq!(runtime.store_status().unwrap().unwrap().history_from, 0);
     let note = json!({"message": "a new note"});
     runtime.call_tool("store", note, &cortexel::acting::Requester::host("/")).unwrap();
     runtime.close().unwrap();
     assert_no_worse_than(Severity::Warning, store.path());
+}
+
+#[test]
+fn a_store_of_the_second_rules_keeps_its_world_and_history() {
+    assert_keeps_its_world_and_history("second_rules");
+}
+
+#[test]
+fn a_store_of_the_third_rules_keeps_its_world_and_history() {
+    assert_keeps_its_world_and_history("third_rules");
 }

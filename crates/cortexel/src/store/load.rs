@@ -12,6 +12,7 @@ use crossbeam::channel;
 use super::{
     codec::{Vocabulary, damaged, id},
     content_reader::{Batch, Vectors, read_content},
+    is_ours,
 };
 use crate::{Error, Result, play::CHUNK};
 
@@ -84,9 +85,9 @@ impl Loader<'_> {
             let end = through.min(after + CHUNK as u64);
             let inputs = self.vocabulary.read_inputs(self.database, after, end, with_content)?;
             let refused = engine.replay(inputs)?.refused;
-            // Without one of the store's plugins, an input may lack what it refers to.
+            // Under other rules or plugins, an input may lack what it refers to.
             if let Some((at, error)) = refused.first()
-                && self.database.state()?.plugins == self.vocabulary.text
+                && is_ours(self.vocabulary, &self.database.state()?)
             {
                 return Err(damaged(format!(
                     "input {} no longer applies: {error}",
