@@ -20,17 +20,15 @@ from inputs.rows import Matrix
 
 from suites.recall import BATCH, OURS, load
 
-# The data is the same for every seed, so that a change in recall is a change in the index.
-POOL_SEED, BLEND_SEED = 0, 1
 ROUNDS = 3
 BLEND = 0.6
 WIDTHS = (16, 32, 64, 128)
 TARGET_ROWS, TARGET_RECALL, TARGET_RATIO = 1_000_000, 0.95, 10
 
 
-def rows_like(real: Matrix, count: int) -> Matrix:
+def rows_like(real: Matrix, count: int, seed: int) -> Matrix:
     """Return `real` and then blends of it, as unit vectors."""
-    shuffled = partial(np.random.default_rng(BLEND_SEED).permutation, real)
+    shuffled = partial(np.random.default_rng(seed + 1).permutation, real)
     blends = (shuffled() + BLEND * shuffled() for _ in range(count // len(real) - 1))
     return rows.unit(np.concatenate([real, *blends], dtype=np.float32)[:count])
 
@@ -87,7 +85,8 @@ def compare(context: Context, vectors: Matrix, queries: Matrix, trial: Matrix) -
 
 
 def run(context: Context) -> Iterator[Row]:
-    pool = sentences.embeddings(POOL_SEED)
+    pool = sentences.embeddings(context.seed)
     real, held_out = pool[: sentences.STORED], pool[sentences.STORED :]
     for count in context.pick(10_000, 100_000, TARGET_ROWS):
-        yield from compare(context, rows_like(real, count), held_out[: ROUNDS * BATCH], pool[-8:])
+        vectors = rows_like(real, count, context.seed)
+        yield from compare(context, vectors, held_out[: ROUNDS * BATCH], pool[-8:])

@@ -1,6 +1,6 @@
 """What a process pays to begin work on a store.
 
-A command's start is its whole time on a store, less its time on an empty one.
+A command is judged by its whole time, from start to exit.
 """
 
 import json
@@ -65,12 +65,11 @@ def commands(context: Context, folders: dict[str, Path], texts: list[str]) -> It
             }
             yield from each.values()
             if full := each.get(short(HEADLINE_MEMORIES)):
-                added = full.seconds - each["Empty"].seconds
                 yield Figure(
-                    f"Starting {case} on a store of {full.size}",
-                    f"{duration(added)} of {duration(full.seconds)}",
+                    f"{case} on a store of {full.size}",
+                    duration(full.seconds),
                     f"under {duration(MOST_SECONDS)}",
-                    added < MOST_SECONDS,
+                    full.seconds < MOST_SECONDS,
                     is_headline=True,
                 )
 
