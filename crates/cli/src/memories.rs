@@ -1,12 +1,13 @@
 //! The commands that work on single memories. The comments on arguments are the text of `--help`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use cortexel::{
     Forgetting, Id, NewMemory, Record, Runtime,
     memory::{Details, Link, LinkKind, MAX_PAYLOAD_BYTES, MemoryKind, Tier},
+    read_text,
 };
 use serde::de::DeserializeOwned;
 
@@ -93,11 +94,8 @@ pub fn remember(remember: Remember, store: &Store, output: &Output) -> Result<u8
     let Remember { mut text, kind, tier, tags, scope, session, source, author, floor, .. } =
         remember;
     if text == "-" {
-        text.clear();
-        let mut input = io::stdin().take(MAX_PAYLOAD_BYTES as u64 + 8);
-        input.read_to_string(&mut text).context("cannot read standard input")?;
-        Record::check_text(&text)?;
-        text = text.trim_start_matches('\u{feff}').trim_end().replace("\r\n", "\n");
+        let input = read_text(io::stdin(), MAX_PAYLOAD_BYTES as u64);
+        text = input.context("cannot read standard input")?.trim_end().replace("\r\n", "\n");
     }
     Record::check_text(&text)?;
     let mut runtime = store.or_empty()?;

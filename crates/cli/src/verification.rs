@@ -1,10 +1,10 @@
 //! `claim` and `safeguard`. The comments on the arguments are the text of `--help`.
 
-use std::io::{self, Read};
+use std::io;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use cortexel::{
-    Id, Runtime,
+    Id, Runtime, read_text,
     reflecting::verification::{
         ClaimView, Hold, MOST_OUTPUT_BYTES, NewClaim, NewSafeguard, SafeguardEffect, parsed,
     },
@@ -150,9 +150,8 @@ pub fn claim(asked: Claim, store: &Store, output: &Output) -> Result<u8> {
             json!({"trust": trust, "claims": claims})
         }
         Action::Keep { scope } => {
-            let mut bytes = Vec::new();
-            io::stdin().take(MOST_OUTPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-            let text = String::from_utf8_lossy(&bytes);
+            let text = read_text(io::stdin(), MOST_OUTPUT_BYTES as u64);
+            let text = text.context("cannot read standard input")?;
             let kept = store.create()?.keep_output(&text, scope.as_deref())?;
             kept.facts.iter().chain(&kept.decisions).for_each(|it| page.line(it.to_string()));
             json!(kept)

@@ -8,32 +8,39 @@ use std::{
 
 use crate::{Place, SourceError};
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// A file is read whole. This is a snapshot of about half a million memories with their vectors.
 const MOST_GIB: u64 = 4;
 /// Only a key comes through a pipe, whose size is not known beforehand.
 const MOST_PIPED_BYTES: u64 = 4096;
+
+/// Drops a byte-order mark, and turns the UTF-16 that it may announce into UTF-8.
+pub(crate) fn decoded(source: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source)
+}
 
 fn whole(path: &Path) -> io::Result<Vec<u8>> {
     match fs::metadata(path)? {
         file if file.len() > MOST_GIB << 30 => {
             Err(io::Error::other(format!("it is larger than the limit of {MOST_GIB} GiB")))
         }
-        file if file.is_file() => fs::read(path),
+        file if file.is_file() => {
+            let mut bytes = Vec::new();
+            bytes.try_reserve_exact(file.len() as usize)?;
+            decoded(File::open(path)?).read_to_end(&mut bytes).map(|_| bytes)
+        }
         _ => {
             let (mut pipe, mut bytes) = (File::open(path)?.take(MOST_PIPED_BYTES), Vec::new());
-            pipe.read_to_end(&mut bytes)?;
+            decoded(&mut pipe).read_to_end(&mut bytes)?;
             if pipe.limit() == 0 { Err(io::Error::other("not a regular file")) } else { Ok(bytes) }
         }
     }
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, SourceError> {
-    let mut bytes = whole(path).map_err(SourceError::io(path))?;
-    if bytes.starts_with(BYTE_ORDER_MARK) {
-        bytes.drain(..BYTE_ORDER_MARK.len());
-    }
-    Ok(bytes)
+    whole(path).map_err(SourceError::io(path))
 }
 
 /// The lines that are not blank, trimmed.

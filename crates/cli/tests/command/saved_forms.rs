@@ -1,10 +1,10 @@
 //! Files as Windows, old editors and spreadsheets save them.
 
-use std::fs;
+use std::{fs, path::Path, process::Command};
 
 use serde_json::Value;
 
-use crate::{cortexel, json, repository};
+use crate::{column, cortexel, json, repository};
 
 fn sample(name: &str) -> String {
     fs::read_to_string(repository().join("tests/data/fuzz/seeds").join(name)).unwrap()
@@ -39,6 +39,56 @@ fn facts_are_read_from_utf16() {
     fs::write(folder.path().join("facts"), utf16(&sample("facts.jsonl"))).unwrap();
     let loaded = json(folder.path(), &["--store=store", "fact", "load", "facts"]);
     assert!(loaded.to_string().contains("/show/café"), "{loaded}");
+}
+
+/// What a command prints to either stream, given `input`.
+fn fed(folder: &Path, arguments: &[&str], input: &[u8]) -> String {
+    fs::write(folder.join("input"), input).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cortexel"));
+    command.stdin(fs::File::open(folder.join("input")).unwrap()).current_dir(folder);
+    let output = command.arg("--store=store").args(arguments).output().unwrap();
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[test]
+fn standard_input_may_be_utf16_and_a_bad_byte_is_refused() {
+    let output = r#"{"core_memory": {"facts": ["The café is warm"]}}"#;
+    for (command, text) in [(["remember", "-"], "The café is warm\n"), (["claim", "keep"], output)]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let latin = Vec::from_iter(text.chars().map(|it| it as u8));
+        let refusal = fed(folder.path(), &command, &latin);
+        assert!(refusal.contains("line 1 is in another encoding; save it as UTF-8"), "{refusal}");
+        let printed = fed(folder.path(), &command, &utf16(text));
+        let listed = json(folder.path(), &["--store=store", "list"]);
+        assert_eq!(column(&listed, "payload"), ["The café is warm"], "{printed}");
+    }
+}
+
+#[test]
+fn a_store_is_imported_from_utf16_under_any_name() {
+    for source in ["synapse_store/memory.jsonl", "moneta_store/snapshot.json"] {
+        let text =
+            fs::read_to_string(repository().join("tests/data/imports").join(source)).unwrap();
+        let imported = |bytes: &[u8]| {
+            let folder = tempfile::tempdir().unwrap();
+            fs::write(folder.path().join("copy"), bytes).unwrap();
+            let report = json(folder.path(), &["--store=store", "import", "copy"]);
+            ["format", "added", "skipped"].map(|it| report[it].clone())
+        };
+        assert_eq!(imported(&utf16(&text)), imported(text.as_bytes()), "{source}");
+    }
+}
+
+#[test]
+fn a_transcript_or_recording_in_utf16_is_refused_with_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    for text in [sample("claude.jsonl"), sample("trace.jsonl"), "{\"cortexel_recording\":1}".into()]
+    {
+        fs::write(folder.path().join("a.jsonl"), utf16(&text)).unwrap();
+        let refusal = cortexel(folder.path(), &["replay", "a.jsonl"]).stderr;
+        assert!(refusal.contains("it is in UTF-16; save it as UTF-8"), "{refusal}");
+    }
 }
 
 #[test]
