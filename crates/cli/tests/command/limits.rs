@@ -1,4 +1,4 @@
-//! Each row of `docs/limits.md`, against the binary under a memory cap or the code's own constant.
+//! Each row of `docs/limits.md`, against the binary under caps or the code's own constant.
 
 use std::{
     collections::BTreeMap,
@@ -7,11 +7,17 @@ use std::{
     process::Stdio,
 };
 
+use cortexel::{
+    Id, Runtime,
+    acting::{Gate, Requester, Step, Tool},
+};
 use serde_json::json;
 
 use crate::{capped, repository};
 
 const MEMORY_MIB: u64 = 1024;
+/// Generous, for a debug build on a slow machine. The system kills a run that takes more.
+const CPU_SECONDS: u64 = 30;
 
 struct Row {
     limit: usize,
@@ -68,7 +74,8 @@ impl Desk {
     }
 
     fn run_with(&self, command: &str, more: &[&str]) -> Outcome {
-        let mut run = capped(env!("CARGO_BIN_EXE_cortexel"), MEMORY_MIB, self.0.path());
+        let program = env!("CARGO_BIN_EXE_cortexel");
+        let mut run = capped(program, MEMORY_MIB, Some(CPU_SECONDS), self.0.path());
         run.stdin(File::open(self.at("stdin")).map_or(Stdio::null(), Stdio::from));
         run.env("CORTEXEL_HOUDINI_SITE", self.0.path());
         let output = run.args(command.split(' ')).args(more).output().unwrap();
@@ -114,11 +121,12 @@ fn data(path: &str) -> Vec<u8> {
     fs::read(repository().join("tests/data/fuzz").join(path)).unwrap()
 }
 
-fn wide_frame(desk: &Desk, width: usize) -> Outcome {
+fn frame(desk: &Desk, width: usize, height: usize) -> Outcome {
     let (mut frame, name) = (data("seeds/frame_zip.exr"), b"displayWindow\0box2i\0");
     // After the attribute's size and the window's first corner.
     let at = frame.windows(name.len()).position(|it| it == name).unwrap() + name.len() + 12;
-    frame[at..][..4].copy_from_slice(&(width as u32 - 1).to_le_bytes());
+    let corner = [width, height].map(|it| (it as u32 - 1).to_le_bytes());
+    frame[at..][..8].copy_from_slice(corner.as_flattened());
     desk.with("a.exr", frame).run("frames a.exr")
 }
 
@@ -148,6 +156,45 @@ fn opinions(desk: &Desk, count: usize) -> Outcome {
     desk.with("stdin", String::from_iter((0..count).map(fact))).run("fact load -")
 }
 
+fn verdicts(desk: &Desk, count: usize) -> Outcome {
+    let verdict = json!({"claim_id": Id::from_u128(1), "verdict": true});
+    let arguments = json!({"verdicts": vec![verdict; count]}).to_string();
+    desk.run_with("call resolve_verifications", &[&arguments])
+}
+
+/// Through MCP, since a command line cannot be so long. The server goes on after a refusal.
+fn arguments(desk: &Desk, bytes: usize) -> Outcome {
+    let seed = String::from_utf8(data("seeds/mcp.txt")).unwrap();
+    let greeting = String::from_iter(seed.split_inclusive('\n').take(2));
+    let arguments = json!({"message": text(bytes - r#"{"message":""}"#.len())});
+    let params = json!({"name": "store", "arguments": arguments});
+    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params});
+    desk.with("stdin", format!("{greeting}{call}\n")).run("mcp")
+}
+
+/// Through the library, since the binary has no tool that is a batch.
+fn batch(_: &Desk, count: usize) -> Outcome {
+    let runtime = Runtime::in_memory().unwrap();
+    let tool = |name| Tool::new(name, "Does nothing.", Gate::None, |_, _| Ok(json!({})));
+    let step = Step { tool: "one".into(), arguments: json!({}) };
+    runtime.register_tool(tool("one")).unwrap();
+    runtime.register_tool(tool("many").with_steps(move |_| Ok(vec![step.clone(); count]))).unwrap();
+    let result = runtime.submit_call("many", json!({}), &Requester::host(".")).unwrap().result();
+    (result.is_err(), format!("{result:?}"))
+}
+
+/// Through the library, since the binary first wants an inquiry that is open.
+fn answer(_: &Desk, bytes: usize) -> Outcome {
+    let result = Runtime::in_memory().unwrap().answer_inquiry(Id::from_u128(1), &text(bytes));
+    (result.is_err(), format!("{result:?}"))
+}
+
+/// A sound transcript, and then a record with this member, which is long enough to be shrunk.
+fn long_record(desk: &Desk, member: String) -> Outcome {
+    let record = format!("{{\"text\":\"{}\",\"member\":{member}}}\n", text(1 << 20));
+    desk.with("a.jsonl", [data("seeds/claude.jsonl"), record.into()].concat()).run("replay a.jsonl")
+}
+
 /// For each row that quotes a refusal, a command that is given input of some size.
 #[rustfmt::skip]
 const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
@@ -167,7 +214,7 @@ const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
     ("A hook event", |it, n| it.sparse("stdin", "{", n).run("hook")),
     ("An MCP message on standard input", |it, n| it.sparse("stdin", "{", n).run("mcp")),
     ("A file of a forecast model", large_model),
-    ("A side of a frame", wide_frame),
+    ("A side of a frame", |it, n| frame(it, n, 1)),
     ("A studio's policy", |it, n| it.sparse("policy.json", "{", n).run("houdini store .")),
     ("Memories, exchanges or queries from one generator", |it, n| it.scene(format!("Memories(count: {n})"))),
     ("Vector values from one generator", |it, n| it.scene(format!("Memories(count: {}, dimension: 1000)", n.div_ceil(1000)))),
@@ -175,7 +222,8 @@ const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
     ("`Trajectories`", |it, n| it.scene(format!("Trajectories(count: {n})"))),
     ("The points of a sweep", |it, n| it.run(&format!("sweep a.ron --set memory.max_entities=1..{n}"))),
     ("An input's time, ahead of the clock", days_ahead),
-    ("A memory's text", |it, n| it.with("stdin", text(n)).run("remember -")),
+    ("A memory's text", |it, n| it.scene(format!("Remember(text: {:?})", text(n)))),
+    ("The same, on standard input", |it, n| it.with("stdin", text(n)).run("remember -")),
     ("A vector", |it, n| it.scene(format!("Remember(text: \"a\", vector: [{}])", "1.0,".repeat(n)))),
     ("The tags given to the tool `store`", |it, n| it.store(vec![text(1); n])),
     ("One of those tags", |it, n| it.store(vec![text(n)])),
@@ -191,10 +239,24 @@ const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
     ("A prompt, with `system` and `context`", |it, n| it.with("stdin", text(n)).run("chat")),
 ];
 
-/// For each of the other rows, the crate, file and name of its constant.
+/// Rows that quote nothing: the words that show the limit was met, and how to meet it.
+#[rustfmt::skip]
+const UNQUOTED: &[(&str, &str, fn(&Desk, usize) -> Outcome)] = &[
+    ("A frame", "134 million in all", |it, n| frame(it, 16_384, n.div_ceil(16_384))),
+    ("Brackets in a record that is shrunk", "too large or too deeply nested", |it, n| long_record(it, nested(n - 1))),
+    ("Verdicts in one call", "give at most 1000 at once", verdicts),
+    ("The answer to an inquiry", "from 1 to 2000 bytes", answer),
+    ("The topic of a boundary", "from 1 to 200 bytes", |it, n| it.run_with("inquiry boundaries --topic", &[&text(n)])),
+    ("A call's arguments, as JSON", "over the limit of 4194304 bytes", arguments),
+    ("The steps of a batch", "at most 1000 steps", batch),
+];
+
+/// For each row that quotes nothing, the crate, file and name of its constant.
 #[rustfmt::skip]
 const CONSTANTS: &[(&str, &str)] = &[
-    ("A table or packed array in a `.usdc` file", "usd binary/reader MOST_ITEMS"),
+    ("A table or packed array in a `.usdc` file", "usd binary/limits MOST_ITEMS"),
+    ("The values in its dictionaries, time samples and references", "usd binary/limits MOST_NESTED"),
+    ("Those in one dictionary, or in one attribute's time samples", "usd binary/limits MOST_IN_ONE"),
     ("The nodes of a forecast model", "forecast trees MAX_NODES"),
     ("One of its trees", "forecast trees MAX_DEPTH"),
     ("A frame", "frames image MOST_PIXELS"),
@@ -247,6 +309,23 @@ fn input_past_a_limit_is_refused_in_the_words_of_the_page() {
         let is_right = refusal.split(' ').any(is_the_limit) || !given(*limit).1.contains(refusal);
         assert!(is_right, "{input}: the limit is lower than the page says");
     }
+}
+
+#[test]
+fn input_past_a_limit_that_quotes_nothing_is_refused_too() {
+    let rows = rows();
+    for (input, words, command) in UNQUOTED {
+        let (_, printed) = command(&Desk(tempfile::tempdir().unwrap()), rows[*input].limit + 1);
+        assert!(printed.contains(words), "{input}: {printed}");
+    }
+}
+
+#[test]
+fn a_small_binary_layer_that_stands_for_billions_of_values_is_refused_within_the_caps() {
+    let desk = Desk(tempfile::tempdir().unwrap());
+    desk.with("a.usdc", data("found/usdc/doubling-dictionaries.usdc"));
+    let (has_failed, printed) = desk.run("run a.usdc");
+    assert!(has_failed && printed.contains("a.usdc: "), "{printed}");
 }
 
 fn constant(file: &Path, name: &str) -> Option<usize> {

@@ -38,11 +38,18 @@ fn cortexel(folder: &Path, arguments: &[&str]) -> Finished {
     Finished { status: output.status.code().unwrap(), stdout, stderr }
 }
 
-/// Runs a program in `folder`, which is also its home, with only so much memory to write to.
+/// Runs a program in `folder`, which is also its home, with only so much memory to write to,
+/// and perhaps only so much CPU time.
 #[cfg(target_os = "linux")]
-fn capped(program: impl AsRef<Path>, mebibytes: u64, folder: &Path) -> Command {
+fn capped(
+    program: impl AsRef<Path>,
+    mebibytes: u64,
+    seconds: Option<u64>,
+    folder: &Path,
+) -> Command {
     let mut command = Command::new("sh");
-    let script = format!(r#"ulimit -d {} && exec "$@""#, mebibytes << 10);
+    let time = seconds.map(|it| format!("ulimit -t {it} && ")).unwrap_or_default();
+    let script = format!(r#"{time}ulimit -d {} && exec "$@""#, mebibytes << 10);
     command.args(["-c", &script, "sh"]).arg(program.as_ref()).current_dir(folder);
     command.env("HOME", folder).env_remove("XDG_DATA_HOME").env_remove("CORTEXEL_STORE");
     command

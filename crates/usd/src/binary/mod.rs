@@ -4,11 +4,13 @@
 //! would end the process. It also misreads some sound values. So each table and value is checked
 //! here first, and a value that would be misread is written again at the end of the bytes.
 
+mod limits;
 mod reader;
 mod values;
 
 use self::{
-    reader::{MOST_ITEMS, Reader},
+    limits::{Limits, Refusal},
+    reader::Reader,
     values::Values,
 };
 use crate::quirks::MAX_DEPTH;
@@ -26,25 +28,32 @@ struct Tables {
     paths: usize,
 }
 
-/// The layer as `openusd` can read it, or `None` if it is damaged.
-pub(crate) fn mended(mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+/// The layer as `openusd` can read it, or `None` if it is refused.
+pub(crate) fn mended(bytes: Vec<u8>) -> Option<Vec<u8>> {
+    readable(bytes).ok()
+}
+
+/// The layer as `openusd` can read it.
+pub(crate) fn readable(mut bytes: Vec<u8>) -> Result<Vec<u8>, Refusal> {
+    let limits = Limits::for_file(bytes.len());
+    let mut mend = || mend(&mut bytes, &limits).ok_or_else(|| limits.refusal());
     // In a damaged file values overlap, so mending one could spoil another that was checked before.
-    let needed_mending_twice = mend(&mut bytes)? && mend(&mut bytes)?;
-    (!needed_mending_twice).then_some(bytes)
+    let needed_mending_twice = mend()? && mend()?;
+    if needed_mending_twice { Err(Refusal::Damaged) } else { Ok(bytes) }
 }
 
 /// Says whether anything was changed.
-fn mend(bytes: &mut Vec<u8>) -> Option<bool> {
+fn mend(bytes: &mut Vec<u8>, limits: &Limits) -> Option<bool> {
     let minor_version = bytes.get(9).copied().filter(|&it| it >= OLDEST_MINOR_VERSION)?;
-    let tables = checked_tables(bytes)?;
+    let tables = checked_tables(bytes, limits)?;
     let (entry, mut fields) = section(bytes, "FIELDS")?;
-    let (start, count) = (fields.at, fields.size(8)?);
+    let (start, count) = (fields.at, limits.items(fields.size(8)?)?);
     fields.integers(count, 4)?;
     let names = start..fields.at;
     let held = lz4_flex::block::decompress(fields.block(8 * count)?, 8 * count).ok()?;
     let held = Some(held.as_chunks().0).filter(|it| it.len() == count)?;
 
-    let mut values = Values::new(bytes, tables, minor_version);
+    let mut values = Values::new(bytes, tables, minor_version, limits);
     let mend = |&it: &[u8; 8]| Some(values.mended(u64::from_le_bytes(it), 0)?.to_le_bytes());
     let mended: Vec<_> = held.iter().map(mend).collect::<Option<_>>()?;
     let has_changed = values.has_changed;
@@ -70,10 +79,10 @@ fn section<'a>(bytes: &'a [u8], name: &str) -> Option<(usize, Reader<'a>)> {
     None
 }
 
-fn checked_tables(bytes: &[u8]) -> Option<Tables> {
+fn checked_tables(bytes: &[u8], limits: &Limits) -> Option<Tables> {
     let table = |name| {
         let mut reader = section(bytes, name)?.1;
-        Some((reader.size(8).filter(|&it| it <= MOST_ITEMS)?, reader))
+        Some((limits.items(reader.size(8)?)?, reader))
     };
     let (tokens, mut reader) = table("TOKENS")?;
     let text_bytes = reader.size(8)?;
@@ -108,4 +117,58 @@ fn check_paths(mut reader: Reader, tables: Tables) -> Option<()> {
         waiting.extend((*jump > 0 || *jump == -1).then_some((at + 1, depth + 1)));
     }
     waiting.is_empty().then_some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Written by usd-core: 100 prims with equal dictionaries, arrays and time samples.
+    const SHARED: &[u8] = include_bytes!("../../tests/shared.usdc");
+
+    #[test]
+    fn a_sound_layer_may_stand_for_more_values_than_it_has_bytes() {
+        let prims = crate::read_stage(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shared.usdc"));
+        let samples =
+            prims.iter().flatten().flat_map(|it| &it.attributes).map(|it| it.samples.len());
+        assert!(SHARED.len() < 100 * 300);
+        assert_eq!(samples.sum::<usize>(), 100 * 303, "{:?}", prims.as_ref().err());
+    }
+
+    #[test]
+    fn dictionaries_that_double_sixty_times_are_refused_by_their_own_limit() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/fuzz/found/usdc");
+        let bytes = std::fs::read(format!("{folder}/doubling-dictionaries.usdc")).unwrap();
+        let refusal = readable(bytes).unwrap_err().to_string();
+        assert!(refusal.contains("more than the limit of 1 million values"), "{refusal}");
+    }
+
+    #[test]
+    fn a_shared_dictionary_counts_each_time() {
+        const DICTIONARY_AT_0: u64 = 31 << 48;
+        const INLINE_INT: u64 = 1 << 62 | 3 << 48;
+        let entry = [&[0; 4][..], &8_u64.to_le_bytes(), &INLINE_INT.to_le_bytes()].concat();
+        let mut bytes = [1000_u64.to_le_bytes().to_vec(), entry.repeat(1000)].concat();
+        let (limits, tables) =
+            (Limits::for_file(bytes.len()), Tables { strings: 1, ..Tables::default() });
+        let mut values = Values::new(&mut bytes, tables, 8, &limits);
+        let visits = (0..20_000).map_while(|_| values.mended(DICTIONARY_AT_0, 0)).count();
+        assert_eq!((visits, limits.refusal()), (10_000, Refusal::Nested));
+    }
+
+    #[test]
+    fn a_table_or_packed_array_is_held_to_the_limit() {
+        let tables = ["TOKENS", "STRINGS", "FIELDS", "FIELDSETS", "PATHS", "SPECS"];
+        let counts = tables.map(|name| section(SHARED, name).unwrap().1.at);
+        let array = SHARED.windows(8).position(|it| it == 1000_u64.to_le_bytes()).unwrap();
+        for at in counts.into_iter().chain([array]) {
+            let refusal = |count: u64| {
+                let mut bytes = SHARED.to_vec();
+                bytes[at..][..8].copy_from_slice(&count.to_le_bytes());
+                readable(bytes).err()
+            };
+            assert_eq!(refusal(50_000_001), Some(Refusal::Items), "at {at}");
+            assert_ne!(refusal(50_000_000), Some(Refusal::Items), "at {at}");
+        }
+    }
 }

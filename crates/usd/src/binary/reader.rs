@@ -1,7 +1,5 @@
 //! The numbers and packed blocks of a binary layer. Each gives `None` where the file is damaged.
 
-/// The most items that one table or packed array may unpack to.
-pub(super) const MOST_ITEMS: usize = 50_000_000;
 /// LZ4 gains less than this.
 const LZ4_GAIN: usize = 256;
 
@@ -49,9 +47,10 @@ impl<'a> Reader<'a> {
         (length / LZ4_GAIN <= block.len()).then_some(block)
     }
 
-    /// `count` integers of `width` bytes, stored as the differences between them.
+    /// `count` integers of `width` bytes, stored as the differences between them. The caller
+    /// has held `count` to its limit.
     pub fn integers(&mut self, count: usize, width: usize) -> Option<Vec<i64>> {
-        let code_bytes = (count <= MOST_ITEMS).then_some(count.div_ceil(4))?;
+        let code_bytes = count.div_ceil(4);
         let block = self.block(code_bytes)?;
         if count == 0 {
             return Some(Vec::new());

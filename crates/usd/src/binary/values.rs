@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::{Tables, reader::Reader};
+use super::{Tables, limits::Limits, reader::Reader};
 use crate::quirks::MAX_DEPTH;
 
 const ARRAY: u64 = 1 << 63;
@@ -57,20 +57,45 @@ pub(super) struct Values<'a> {
     minor_version: u8,
     /// Arrays are shared, and each is checked once.
     arrays: HashMap<u64, u64>,
-    /// How many more values may be met within others. Those that share parts could name billions.
-    allowance: usize,
+    /// So are dictionaries and lists. For each, and its depth, how many values lie within it.
+    containers: HashMap<(u64, usize), usize>,
+    /// How many values lie within others, a shared one counting each time, as it does when read.
+    nested: usize,
+    limits: &'a Limits,
     /// Whether a value within another was mended.
     pub has_changed: bool,
 }
 
 impl<'a> Values<'a> {
-    pub fn new(bytes: &'a mut Vec<u8>, tables: Tables, minor_version: u8) -> Self {
-        let (allowance, arrays) = (bytes.len(), HashMap::new());
-        Self { bytes, tables, minor_version, arrays, allowance, has_changed: false }
+    pub fn new(
+        bytes: &'a mut Vec<u8>,
+        tables: Tables,
+        minor_version: u8,
+        limits: &'a Limits,
+    ) -> Self {
+        let (arrays, containers, nested, has_changed) = Default::default();
+        Self { bytes, tables, minor_version, arrays, containers, nested, limits, has_changed }
     }
 
     /// The value to use in place of `value`.
     pub fn mended(&mut self, value: u64, depth: usize) -> Option<u64> {
+        if let Some(&count) = self.containers.get(&(value, depth)) {
+            return self.count(count).map(|()| value);
+        }
+        let (before, mended) = (self.nested, self.checked(value, depth)?);
+        let count = self.limits.in_one(self.nested - before)?;
+        if mended == value && (value >> TYPE_SHIFT) as u8 >= kind::DICTIONARY {
+            self.containers.insert((value, depth), count);
+        }
+        Some(mended)
+    }
+
+    fn count(&mut self, values: usize) -> Option<()> {
+        self.nested = self.limits.nested(self.nested + values)?;
+        Some(())
+    }
+
+    fn checked(&mut self, value: u64, depth: usize) -> Option<u64> {
         let (kind, Tables { tokens, strings, paths }) = ((value >> TYPE_SHIFT) as u8, self.tables);
         let (mut data, is_inline) = (self.reader((value & PAYLOAD) as usize), value & INLINE != 0);
         let mut index = |width, length| match is_inline {
@@ -154,18 +179,18 @@ impl<'a> Values<'a> {
             }
             // They would be unpacked into room for 32 bits each.
             kind::INT64 | kind::UINT64 if version >= 7 => {
-                let numbers = data.integers(count, width)?;
+                let numbers = data.integers(self.limits.items(count)?, width)?;
                 return Some(self.rewritten(value, [count as i64].into_iter().chain(numbers)));
             }
-            kind::INT..=kind::UINT64 => drop(data.integers(count, width)?),
-            _ => packed_floats(data, count, width)?,
+            kind::INT..=kind::UINT64 => drop(data.integers(self.limits.items(count)?, width)?),
+            _ => packed_floats(data, self.limits.items(count)?, width)?,
         }
         Some(value)
     }
 
     /// Mends, in its place, a value that lies within another.
     fn within(&mut self, at: usize, depth: usize) -> Option<()> {
-        self.allowance = self.allowance.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
+        self.count(1).filter(|()| depth < MAX_DEPTH)?;
         let value = self.reader(at).signed(8)? as u64;
         let mended = self.mended(value, depth + 1)?;
         self.bytes[at..][..8].copy_from_slice(&mended.to_le_bytes());
@@ -191,7 +216,7 @@ impl<'a> Values<'a> {
 
     /// A reference or a payload.
     fn arc(&mut self, kind: u8, at: usize, depth: usize) -> Option<usize> {
-        self.allowance = self.allowance.checked_sub(1)?;
+        self.count(1)?;
         let mut data = self.reader(at);
         data.index(self.tables.strings)?;
         data.index(self.tables.paths)?;

@@ -102,7 +102,7 @@ fn no_input_panics_aborts_or_hangs() {
     }
     let folder = tempfile::tempdir().unwrap();
     let (scratch, log) = (folder.path(), folder.path().join("log"));
-    let mut child = capped(env::current_exe().unwrap(), MEMORY_MIB, scratch);
+    let mut child = capped(env::current_exe().unwrap(), MEMORY_MIB, None, scratch);
     child.args([thread::current().name().unwrap(), "--exact", "--nocapture"]).env(CHILD, scratch);
     child.stdin(Stdio::null()).stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap());
     let mut child = child.spawn().unwrap();
