@@ -34,6 +34,23 @@ fn a_samples_name_serves_as_a_scene_but_a_file_of_that_name_wins() {
 }
 
 #[test]
+fn a_missing_file_in_the_users_own_folder_is_not_taken_for_a_sample() {
+    let folder = tempfile::tempdir().unwrap();
+    for (path, is_meant) in [
+        ("profile.ron", true),
+        ("./profile.ron", true),
+        ("./scenes/reflection/profile.ron", true),
+        ("mine/profile.ron", false),
+        ("mine/scenes/profile.ron", false),
+        ("../missing/profile", false),
+    ] {
+        let refusal = cortexel(folder.path(), &["run", path]).stderr;
+        assert!(refusal.contains(path), "{refusal}");
+        assert_eq!(refusal.contains("built-in"), is_meant, "{refusal}");
+    }
+}
+
+#[test]
 fn slips_are_explained_and_nothing_of_the_users_is_replaced() {
     let folder = tempfile::tempdir().unwrap();
     for name in ["profile.ron", "plugInfo.json"] {

@@ -50,15 +50,23 @@ impl SampleScene {
         let stem = path.file_stem().unwrap_or_default();
         let advice = match stem.to_str().and_then(Self::named) {
             _ if !is_missing(path) => return Ok(()),
-            Some(sample) => format!("for the built-in scene, give just {}", sample.name),
+            Some(sample) if is_a_place_for_samples(path) => {
+                format!("for the built-in scene, give just {}", sample.name)
+            }
             None if stem == path => {
                 let names = Vec::from_iter(Self::ALL.iter().map(|it| it.name));
                 format!("the built-in scenes are {}", names.join(", "))
             }
-            None => return Ok(()),
+            _ => return Ok(()),
         };
         Err(Error::Invalid(format!("there is no file {}; {advice}", path.display())))
     }
+}
+
+/// Whether it has no folder, or lies under `scenes/` as in a checkout.
+fn is_a_place_for_samples(path: &Path) -> bool {
+    let path = path.strip_prefix(".").unwrap_or(path);
+    path.starts_with("scenes") || path.parent() == Some(Path::new(""))
 }
 
 fn is_missing(path: &Path) -> bool {
