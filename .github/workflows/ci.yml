@@ -22,6 +22,15 @@ env:
   RUSTUP_TOOLCHAIN: 1.95.0
 
 jobs:
+  actionlint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: docker://rhysd/actionlint:1.7.12
+
   test:
     name: ${{ matrix.command }}
     strategy:
