@@ -27,10 +27,14 @@ NOT_RUN = {
     r"(\S*/)?pip install |python3 -m venv |cargo install ": "installs, from a registry",
     r"cargo (build|run|doc)\b": "compiles",
     r"cargo bench |(\S*/)?python3? benches/": "a benchmark takes minutes",
-    r"cargo test |tools/test|\S*python -m pytest |\(cd \S+ && npm ": "tools/test runs it",
+    r"cargo test .*(simulation|no_input_panics)": "takes minutes; tools/test runs a short version",
+    r"tools/test-installs": "builds for minutes; tools/test leaves out its git routes",
+    r"tools/test\b": "runs this test",
+    r"cargo test |\S*python -m pytest |\(cd \S+ && npm ": "tools/test runs the same checks",
     r"claude mcp add ": "needs Claude Code",
 }
 # Blocks that nothing runs. Without a language, a block is a diagram or a formula.
+# Rust is compiled by `cargo test`.
 SHOWN_ONLY = {"", "text", "rust", "usda"}
 # Options in code spans that are not ours.
 OTHERS_OPTIONS = {"--token"}
@@ -187,6 +191,11 @@ def test_every_page_can_be_reached_from_the_readme() -> None:
             reached.add(name)
             waiting += (Path(urlsplit(it).path).stem for it in PAGES[name].links)
     assert reached == set(PAGES) >= set(PROPS)
+
+
+def test_every_page_with_rust_is_compiled() -> None:
+    with_rust = {it.name for it in PAGES.values() for at in it.blocks if at.language == "rust"}
+    assert with_rust == set(re.findall(r'([\w-]+)\.md"', sources("tests/src")))
 
 
 def test_the_methods_that_pages_name_exist() -> None:
