@@ -39,7 +39,6 @@ const NAME_STAND_IN: &str = "_cortexelName";
 /// A layer is read whole. This is the vectors of about a million memories.
 const MOST_LAYER_GIB: u64 = 4;
 const STRAY: &str = "a character that has no place here";
-const DAMAGED_CRATE: &str = "this binary layer is damaged, or of a version that is not supported";
 
 /// Runs `read` on a deep stack, and turns a panic over a damaged file into an error.
 pub(crate) fn guarded<T: Send>(
@@ -91,7 +90,7 @@ impl Files {
         }
         if bytes.starts_with(binary::MAGIC) {
             opened.binary.insert(path.to_owned());
-            return binary::mended(bytes).ok_or_else(|| UsdError::new(path, DAMAGED_CRATE));
+            return binary::readable(bytes).map_err(|refusal| UsdError::new(path, refusal));
         }
         let text = str::from_utf8(&bytes).map(|text| text.trim_start_matches('\u{feff}'));
         let text = text.ok().filter(|text| text.starts_with("#usda")).ok_or_else(|| {

@@ -28,11 +28,6 @@ struct Tables {
     paths: usize,
 }
 
-/// The layer as `openusd` can read it, or `None` if it is refused.
-pub(crate) fn mended(bytes: Vec<u8>) -> Option<Vec<u8>> {
-    readable(bytes).ok()
-}
-
 /// The layer as `openusd` can read it.
 pub(crate) fn readable(mut bytes: Vec<u8>) -> Result<Vec<u8>, Refusal> {
     let limits = Limits::for_file(bytes.len());
