@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bevy_ecs::prelude::*;
 use cortexel_core::Id;
+use cortexel_memory::Record;
 use cortexel_store::{Bucket, Database};
 use foldhash::HashMap;
 
@@ -44,12 +45,28 @@ impl Batch {
             let found =
                 |(at, place): (usize, Range<usize>)| Some((entities[at]?, &self.bytes[place]));
             let values = Vec::from_iter(values.into_iter().filter_map(found));
-            if !values.is_empty() {
-                vocabulary.description(position).attach_encoded(world, &values).map_err(damaged)?;
+            let description = vocabulary.description(position);
+            if (description.name, description.version) == ("memory.record", 1) {
+                overwrite_records(world, values)?;
+            } else if !values.is_empty() {
+                description.attach_encoded(world, &values).map_err(damaged)?;
             }
         }
         Ok(())
     }
+}
+
+/// A memory is spawned with an empty record, whose hooks serve a catalogue that a new world lacks.
+fn overwrite_records(world: &mut World, values: Vec<(Entity, &[u8])>) -> Result<()> {
+    let mut records = world.query::<&mut Record>();
+    for (entity, bytes) in values {
+        let record = postcard::from_bytes(bytes).map_err(damaged)?;
+        match records.get_mut(world, entity) {
+            Ok(mut slot) => *slot = record,
+            Err(_) => drop(world.entity_mut(entity).insert(record)),
+        }
+    }
+    Ok(())
 }
 
 /// The vectors that came with the words.

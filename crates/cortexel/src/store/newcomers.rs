@@ -37,6 +37,8 @@ impl Newcomers {
             "memory.utility/1" if self.seek(id) => {
                 self.rows[self.next - 1].2 = postcard::from_bytes(bytes).map_err(damaged)?;
             }
+            // Most were never attended, and a count of 0 is what a memory is spawned with.
+            "memory.attended/1" if bytes == [0] => {}
             _ => return Ok(false),
         }
         Ok(true)
