@@ -325,7 +325,7 @@ fn a_small_binary_layer_that_stands_for_billions_of_values_is_refused_within_the
     let desk = Desk(tempfile::tempdir().unwrap());
     desk.with("a.usdc", data("found/usdc/doubling-dictionaries.usdc"));
     let (has_failed, printed) = desk.run("run a.usdc");
-    assert!(has_failed && printed.contains("a.usdc: "), "{printed}");
+    assert!(has_failed && printed.contains("limit of 1 million values"), "{printed}");
 }
 
 fn constant(file: &Path, name: &str) -> Option<usize> {
