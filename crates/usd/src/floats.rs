@@ -25,8 +25,10 @@ impl FloatArrays {
         let list = &list[..memchr::memchr2(b']', b'\n', list.as_bytes())?];
         rest[1 + list.len()..].starts_with(']').then_some(())?;
         let mut values = Vec::with_capacity(memchr::memchr_iter(b',', list.as_bytes()).count() + 1);
-        for text in list.split(',') {
-            values.push(number(text.trim_ascii())?);
+        let mut start = 0;
+        for end in memchr::memchr_iter(b',', list.as_bytes()).chain([list.len()]) {
+            values.push(number(list[start..end].trim_ascii())?);
+            start = end + 1;
         }
         let (high, low) = (self.0.len() / RADIX, self.0.len() % RADIX);
         let _ = write!(out, "[{:e}, {:e}, {high}, {low}]", MARK[0], MARK[1]);
