@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bevy_ecs::world::World;
 use cortexel_core::Time;
-use cortexel_index::worth_threads;
+use cortexel_index::{check_vector, worth_threads};
 use cortexel_memory::{
     Census, EmbeddedBy, Filter, Hit, MemoryError, Recall, Record, Vector, vectors_in,
 };
@@ -79,7 +79,6 @@ impl Search {
     }
 
     fn matches(&self, recall: Recall) -> Result<Vec<Hit>, MemoryError> {
-        recall.index_words();
         let meaning = self.meaning.as_ref().map(Vector::values);
         Recall { spaces: &[Some(EmbeddedBy::Minilm)], ..recall }.text(&self.text, meaning)
     }
@@ -119,7 +118,11 @@ impl Runtime {
                 Ok(recall.vectors(vector, vector.len())?.pop().unwrap_or_default())
             }),
             Query::Approximate(vector) => {
-                self.recall(vector.len(), limit, filter, now, |recall| recall.approximate(vector))
+                check_vector(vector).map_err(MemoryError::from)?;
+                self.recall(vector.len(), limit, filter, now, |recall| {
+                    self.with_the_whole_pool(recall)?.index_vectors()?;
+                    Ok(recall.approximate(vector)?)
+                })
             }
         }
     }
@@ -135,6 +138,7 @@ impl Runtime {
     ) -> Result<(Vec<Hit>, bool)> {
         let search = self.prepare_search(text)?;
         self.recall(search.values(), limit, filter, now, |mut recall| {
+            self.with_the_whole_pool(recall)?.index_words();
             let mut hits = search.matches(recall)?;
             let deep =
                 hits.first().is_some_and(|best| note_best_match(recall.world, best.relevance));
@@ -170,8 +174,13 @@ impl Runtime {
         limit: usize,
     ) -> Result<Vec<Vec<Hit>>> {
         self.recall(matrix.len(), limit, &Filter::default(), self.now(), |recall| {
-            recall.vectors(matrix, dimension)
+            Ok(recall.vectors(matrix, dimension)?)
         })
+    }
+
+    /// For building an index, during which the caller only waits.
+    fn with_the_whole_pool<'a>(&'a self, recall: Recall<'a>) -> Result<Recall<'a>> {
+        Ok(Recall { pool: recall.pool.map(|_| self.pool()).transpose()?, ..recall })
     }
 
     /// Runs a search whose query vectors have `values` values in all.
@@ -181,16 +190,17 @@ impl Runtime {
         limit: usize,
         filter: &Filter,
         now: Time,
-        search: impl FnOnce(Recall) -> Result<T, MemoryError>,
+        search: impl FnOnce(Recall) -> Result<T>,
     ) -> Result<T> {
         self.read(|world| {
             let rows = world.resource::<Census>().states.total() as usize;
             if rows > 0 {
                 self.shared.last_read.store(Some(self.now()));
             }
-            let pool = worth_threads(rows, values, 1).then(|| self.pool()).transpose()?;
+            let pool =
+                worth_threads(rows, values, 1).then(|| self.helpers()).transpose()?.flatten();
             let spaces = &spaces_of_a_vector_query(world);
-            Ok(search(Recall { world, now, limit, filter, spaces, pool })?)
+            search(Recall { world, now, limit, filter, spaces, pool })
         })?
     }
 }

@@ -1,17 +1,11 @@
 //! The handle through which a world is read and written.
 
-use std::{
-    num::NonZero,
-    path::Path,
-    sync::{Arc, OnceLock},
-    thread,
-};
+use std::{num::NonZero, path::Path, sync::Arc};
 
 use bevy_ecs::world::World;
 use cortexel_core::{Engine, Envelope, Settings, StateHash, Time};
 use crossbeam::atomic::AtomicCell;
 use parking_lot::{Mutex, RwLock};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{
     Builder, Error, ManualClock, Result,
@@ -19,6 +13,7 @@ use crate::{
     builder::Blueprint,
     clock::system_now,
     history::Keeping,
+    pools::Pools,
     recording::Recorder,
     store::{Checkpointer, Store},
     turns::Conversations,
@@ -63,12 +58,12 @@ pub(crate) struct Shared {
     pub desk: Arc<Desk>,
     pub conversations: Conversations,
     waker: Waker,
-    pool: OnceLock<Result<ThreadPool, String>>,
+    pub pools: Pools,
 }
 
 impl Shared {
     pub fn new(engine: Engine, store: Option<Store>, chosen: Settings, driver: Driver) -> Self {
-        let (recorder, last_read, desk, conversations, waker, pool) = Default::default();
+        let (recorder, last_read, desk, conversations, waker, pools) = Default::default();
         let history = match store {
             Some(_) => Keeping::default(),
             None => Keeping::of(engine.world(), &driver.blueprint),
@@ -84,7 +79,7 @@ impl Shared {
             desk,
             conversations,
             waker,
-            pool,
+            pools,
         }
     }
 
@@ -193,18 +188,5 @@ impl Runtime {
 
     pub(crate) fn latest_allowed(&self) -> Time {
         self.now().plus(FUTURE_LIMIT_SECONDS)
-    }
-
-    /// The runtime's own thread pool, started on first use.
-    pub(crate) fn pool(&self) -> Result<&ThreadPool> {
-        let pool = self.shared.pool.get_or_init(|| {
-            let cores = thread::available_parallelism().map_or(1, NonZero::get);
-            // More threads than this only add switching, and a typing slip should not exhaust them.
-            let threads =
-                self.shared.driver.threads.map_or(cores, |asked| asked.get().min(4 * cores));
-            let named = ThreadPoolBuilder::new().thread_name(|number| format!("cortexel-{number}"));
-            named.num_threads(threads).build().map_err(|error| error.to_string())
-        });
-        pool.as_ref().map_err(|error| Error::Invalid(format!("cannot start threads: {error}")))
     }
 }

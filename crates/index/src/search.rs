@@ -27,7 +27,7 @@ pub fn worth_threads(rows: usize, dimension: usize, queries: usize) -> bool {
 /// The `k` best rows for `query`, in the order of [`Hit::order`]. Any `k` is allowed.
 ///
 /// The calling thread does the work. Given a `pool`, and if [`worth_threads`], the pool's threads
-/// join in, up to its size in all. Rayon's global pool is never started.
+/// join in, so it is best with one fewer than there are cores. Rayon's global pool is never started.
 ///
 /// # Errors
 /// The query fails [`check_vector`] or differs in length from the rows, or `weights` or `mask`
@@ -89,7 +89,7 @@ impl Kernel {
         }
 
         let pool = pool.filter(|_| worth_threads(rows, dimension, queries.len()));
-        let threads = pool.map_or(1, ThreadPool::current_num_threads);
+        let threads = 1 + pool.map_or(0, ThreadPool::current_num_threads);
         let scans: Vec<_> = queries
             .chunks(batch_size(queries.len(), threads))
             .map(|queries| Scan::new(blocks, queries, k, weights, mask))
@@ -104,8 +104,8 @@ impl Kernel {
 
     /// For each query, the hits of all threads together.
     fn share(self, scans: &[Scan], pool: Option<&ThreadPool>) -> Vec<Vec<Hit>> {
-        let stripes = scans.iter().map(Scan::stripes_left).sum();
-        let threads = pool.map_or(1, |pool| pool.current_num_threads().min(stripes).max(1));
+        let stripes: usize = scans.iter().map(Scan::stripes_left).sum();
+        let threads = (1 + pool.map_or(0, ThreadPool::current_num_threads)).min(stripes).max(1);
         // Each thread starts on a scan of its own, if there are enough, then helps with the others.
         let work = |thread: usize| {
             let mut found = vec![Vec::new(); scans.len()];

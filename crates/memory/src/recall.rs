@@ -69,7 +69,7 @@ pub struct Recall<'a> {
     pub filter: &'a Filter,
     /// A query's vector is compared with the first of these in which the filter leaves any.
     pub spaces: &'a [Space],
-    /// Threads that may help with a large search.
+    /// Threads that may work beside the caller in a large search.
     pub pool: Option<&'a ThreadPool>,
 }
 
@@ -133,10 +133,23 @@ impl Recall<'_> {
             all.extend(hits.iter().filter_map(read));
             all
         };
-        Ok(match self.pool.filter(|_| found.iter().map(Vec::len).sum::<usize>() >= PARALLEL_HITS) {
-            Some(pool) => pool.install(|| found.par_iter().map(read_all).collect()),
-            None => found.iter().map(read_all).collect(),
-        })
+        let hits = found.iter().map(Vec::len).sum::<usize>();
+        let Some(pool) = self.pool.filter(|_| hits >= PARALLEL_HITS) else {
+            return Ok(found.iter().map(read_all).collect());
+        };
+        let (ours, theirs) = found.split_at(found.len() / (pool.current_num_threads() + 1));
+        let mut later = Vec::new();
+        let mut all = pool.in_place_scope(|scope| {
+            scope.spawn(|_| later = theirs.par_iter().map(read_all).collect());
+            Vec::from_iter(ours.iter().map(read_all))
+        });
+        all.append(&mut later);
+        Ok(all)
+    }
+
+    /// Makes the codes that [`approximate`](Self::approximate) needs, on the pool.
+    pub fn index_vectors(&self) -> Result<(), MemoryError> {
+        Ok(self.world.resource::<Columns>().sparse(self.pool).map(drop)?)
     }
 
     /// Indexes the words of new memories on the pool. [`text`](Self::text) would do it alone.

@@ -22,8 +22,7 @@ use super::{
     topics::Topics,
 };
 use crate::{
-    Embedder, NewMemory, Result, Runtime, Skipped, memories::Prepared, overlap::overlap, person,
-    play::CHUNK,
+    Embedder, NewMemory, Result, Runtime, Skipped, memories::Prepared, person, play::CHUNK,
 };
 
 /// What earlier events mean for later ones. A follower carries it from one reading to the next.
@@ -341,7 +340,9 @@ impl Feed for Transcripts<'_> {
                 Ok(())
             })
         };
-        let written = overlap(pool, write, || ahead.fill(reading, next, embedder));
+        // Without a model, the caller has more to do than the pool.
+        let pool = runtime.helpers()?.filter(|_| embedder == Embedder::Hash).unwrap_or(pool);
+        let written = runtime.overlap(pool, write, || ahead.fill(reading, next, embedder));
         self.ahead = ahead;
         written
     }

@@ -13,7 +13,7 @@ use super::{
     invent,
     script::Performance,
 };
-use crate::{Embedder, Error, NewMemory, Query, Result, Timing, overlap::overlap, play::CHUNK};
+use crate::{Embedder, Error, NewMemory, Query, Result, Timing, play::CHUNK};
 
 /// What one generator may make; ten times the largest benchmark scene.
 const MAX_ITEMS: u64 = 10_000_000;
@@ -118,7 +118,7 @@ impl Performance<'_> {
         step: u64,
         mut make: impl FnMut(Range<u64>) -> Result<Vec<Envelope>> + Send,
     ) -> Result<()> {
-        let (pool, began) = (self.runtime.pool()?, Instant::now());
+        let (runtime, pool, began) = (self.runtime, self.runtime.pool()?, Instant::now());
         let (mut done, mut made, mut inputs) = (0, 0, Vec::new());
         while done < count && !self.cut {
             let (numbers, mut next) = (made..count.min(made + step), Ok(Vec::new()));
@@ -129,7 +129,7 @@ impl Performance<'_> {
                 }
             };
             let give = || inputs.into_iter().try_for_each(|input| self.emit(input));
-            overlap(pool, give, make_next)?;
+            runtime.overlap(pool, give, make_next)?;
             inputs = next?;
             self.options.report(what, done, count);
         }

@@ -92,7 +92,8 @@ impl Probe<'_> {
         };
         match self.pool {
             Some(pool) => pool.in_place_scope(|scope| {
-                (1..pool.current_num_threads().min(HANDS)).for_each(|_| scope.spawn(|_| work()));
+                (0..pool.current_num_threads().min(HANDS - 1))
+                    .for_each(|_| scope.spawn(|_| work()));
                 work();
             }),
             None => work(),
