@@ -3,14 +3,17 @@
 //! [`read_layer`] reads one file by itself, [`read_stage`] composes it with everything that it
 //! names, and [`Usda`] writes text. Reading goes through the `openusd` crate.
 
+mod arcs;
 mod binary;
 mod error;
+mod files;
 mod floats;
 mod leaves;
 mod nul_symbol;
 mod prim;
 mod quirks;
 mod read;
+mod sublayers;
 mod write;
 
 pub use error::UsdError;

@@ -13,8 +13,11 @@ use openusd::{
 
 use crate::{
     Attribute, Layer, Prim, UsdError,
+    arcs::{self, Arcs},
+    files::{Files, guarded},
     leaves::{self, Stack},
-    quirks::{Files, MAX_DEPTH, dangling_arc, guarded},
+    quirks::MAX_DEPTH,
+    sublayers,
 };
 
 /// References to prims that hold references multiply, so a few lines can name billions of prims.
@@ -35,11 +38,7 @@ pub fn read_layer(path: impl AsRef<Path>) -> Result<Layer, UsdError> {
                 prims.push(resolve(&spec, &[site])?);
             }
         }
-        let sublayers = match site(root.clone()).field(&root, "subLayers")? {
-            Some(sdf::Value::StringVec(paths)) => paths,
-            _ => Vec::new(),
-        };
-        Ok(Layer { sublayers, prims })
+        Ok(Layer { sublayers: sublayers::named_by(data.as_ref()), prims })
     })
 }
 
@@ -58,6 +57,7 @@ pub fn read_stage(path: impl AsRef<Path>) -> Result<Vec<Prim>, UsdError> {
 fn traverse(stage: &Stage, files: &Files, file: &Path) -> Result<Vec<Prim>, UsdError> {
     let (root, local) = (sdf::Path::abs_root(), HashSet::from_iter(stage.layer_stack()));
     let (mut prims, mut layers_seen, mut has_relocates) = (Vec::new(), 0, false);
+    let mut arcs = Arcs::new(stage, files);
     // Each prim comes with the specs that its parent lists, unless it is inside an instance.
     let mut waiting = vec![(root.clone(), Some(Stack::new()))];
     for met in 0.. {
@@ -77,7 +77,10 @@ fn traverse(stage: &Stage, files: &Files, file: &Path) -> Result<Vec<Prim>, UsdE
             None if path == root => {
                 stage.layer_stack().into_iter().map(|layer| (layer, root.clone())).collect()
             }
-            None => stage.prim(path.clone()).prim_stack().map_err(failed)?,
+            None => {
+                arcs.require_few(&path).map_err(|why| UsdError::new(file, why).in_prim(path.as_str()))?;
+                stage.prim(path.clone()).prim_stack().map_err(failed)?
+            }
         };
         let Some((prim, mut children)) = compose(stage, files, &path, &stack)? else { continue };
         prims.extend((path != root).then_some(prim));
@@ -121,7 +124,7 @@ fn compose(
         site.children()?.into_iter().for_each(|it| children.entry(it).or_default().push(place));
     }
     let specs: Vec<_> = sites.iter().map(|site| (site.data, &site.spec)).collect();
-    if let Some((place, target)) = dangling_arc(&specs).filter(|_| active != Some(false)) {
+    if let Some((place, target)) = arcs::dangling(&specs).filter(|_| active != Some(false)) {
         return Err(sites[place].error(format!("it refers to <{target}>, which is not there")));
     }
     let is_wanted = specifier == Some(sdf::Specifier::Def) && active != Some(false);

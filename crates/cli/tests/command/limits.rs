@@ -145,6 +145,23 @@ fn multiplying_stage(desk: &Desk, _: usize) -> Outcome {
     desk.stage(String::from_iter((0..6).map(level)) + "def \"L6\" {}")
 }
 
+fn chain_of_references(desk: &Desk, arcs: usize) -> Outcome {
+    let link = |it| format!("class \"L{it}\" (references = </L{}>) {{}}\n", it + 1);
+    desk.stage(String::from_iter((0..arcs).map(link)) + &format!("class \"L{arcs}\" {{}}"))
+}
+
+/// Each level has `width` layers, and each of those has all of the next level as its sublayers.
+fn sublayers(desk: &Desk, levels: usize, width: usize) -> Outcome {
+    let heading = |level| {
+        let below = (0..width).filter(|_| level < levels).map(|it| format!("@{level}-{it}.usda@"));
+        format!("(subLayers = [{}])", Vec::from_iter(below).join(", "))
+    };
+    for (level, it) in (0..levels).flat_map(|level| (0..width).map(move |it| (level, it))) {
+        desk.with(&format!("{level}-{it}.usda"), format!("#usda 1.0\n{}", heading(level + 1)));
+    }
+    desk.stage(heading(0))
+}
+
 fn days_ahead(desk: &Desk, days: usize) -> Outcome {
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as usize;
     desk.scene(format!("At({}), Sleep", now + days * 86_400 - 3600))
@@ -205,6 +222,9 @@ const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
     ("A USD layer", |it, n| it.sparse("a.usda", "#usda 1.0", n).run("run a.usda")),
     ("Brackets or prims in a USD layer", |it, n| it.stage("def \"A\" {".repeat(n))),
     ("The prims that a stage composes", multiplying_stage),
+    ("The references, payloads and classes behind one prim", chain_of_references),
+    ("The sublayers of a stack", |it, _| sublayers(it, 40, 2)),
+    ("Sublayers within sublayers", |it, n| sublayers(it, n, 1)),
     ("A file of a Moneta or SYNAPSE store", |it, n| it.sparse("snapshot.json", "{", n).run("import snapshot.json")),
     ("A file of facts, or a proof", |it, n| it.sparse("facts", "{", n).run("fact load facts")),
     ("A file of intake answers", |it, n| it.with("answers", text(n)).run("intake answers")),
