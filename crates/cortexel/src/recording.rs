@@ -128,7 +128,7 @@ pub(crate) struct RecordingReader {
     pub line: u64,
     pub bytes_read: u64,
     pub bytes_total: u64,
-    reader: BufReader<File>,
+    reader: BufReader<Box<dyn Read>>,
     buffer: Vec<u8>,
     kinds: InputKinds,
     descriptions: Descriptions,
@@ -142,14 +142,13 @@ impl RecordingReader {
             line: 0,
             bytes_read: 0,
             bytes_total: file.metadata().map_err(Error::io("read", path))?.len(),
-            reader: BufReader::with_capacity(1 << 16, file),
+            reader: BufReader::with_capacity(1 << 16, Box::new(cortexel_text::decoded(file))),
             buffer: Vec::new(),
             kinds: world.resource::<InputKinds>().clone(),
             descriptions: world.resource::<Descriptions>().clone(),
         };
         this.advance()?;
-        let header = this.buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&this.buffer);
-        let problem = match serde_json::from_slice(header) {
+        let problem = match serde_json::from_slice(&this.buffer) {
             Ok(Header { cortexel_recording: VERSION }) => return Ok(this),
             Ok(Header { cortexel_recording: found }) => {
                 format!("is a recording of version {found}, and this release reads {VERSION}")

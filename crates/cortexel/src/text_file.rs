@@ -8,8 +8,7 @@ pub const MOST_TEXT_BYTES: u64 = 64 << 20;
 /// Reads UTF-8, or the UTF-16 that Windows saves with a byte-order mark, which is dropped. More than
 /// `most_bytes`, a whole number of KiB, is an error.
 pub fn read_text(source: impl Read, most_bytes: u64) -> io::Result<String> {
-    let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    let (source, mut bytes) = (decoding.utf8_passthru(true).strip_bom(true).build(source), vec![]);
+    let (source, mut bytes) = (cortexel_text::decoded(source), Vec::new());
     if source.take(most_bytes + 1).read_to_end(&mut bytes)? as u64 > most_bytes {
         let (count, unit) = if most_bytes < 1 << 20 {
             (most_bytes >> 10, "KiB")

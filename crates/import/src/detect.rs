@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{SourceError, file::decoded, synapse::PaperFiles};
+use crate::{SourceError, synapse::PaperFiles};
 
 const RECORDS: &str = "memory.jsonl";
 const LEDGER: &str = "ledger";
@@ -220,7 +220,7 @@ fn json_files(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
 fn head(path: &Path) -> Result<String, SourceError> {
     let mut bytes = Vec::new();
     let read =
-        File::open(path).and_then(|file| decoded(file).take(HEAD_BYTES).read_to_end(&mut bytes));
+        File::open(path).and_then(|file| cortexel_text::decoded(file).take(HEAD_BYTES).read_to_end(&mut bytes));
     read.map_err(SourceError::io(path))?;
     Ok(String::from_utf8_lossy(&bytes).trim_start().to_owned())
 }

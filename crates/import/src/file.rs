@@ -6,20 +6,14 @@ use std::{
     path::Path,
 };
 
+use cortexel_text::decoded;
+
 use crate::{Place, SourceError};
 
 /// A file is read whole. This is a snapshot of about half a million memories with their vectors.
 const MOST_GIB: u64 = 4;
 /// Only a key comes through a pipe, whose size is not known beforehand.
 const MOST_PIPED_BYTES: u64 = 4096;
-
-/// Drops a byte-order mark, and turns the UTF-16 that it may announce into UTF-8.
-pub(crate) fn decoded(source: impl Read) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(source)
-}
 
 fn whole(path: &Path) -> io::Result<Vec<u8>> {
     match fs::metadata(path)? {

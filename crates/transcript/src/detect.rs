@@ -2,7 +2,6 @@
 
 use std::{io, path::Path, sync::LazyLock};
 
-use encoding_rs::{Encoding, UTF_8};
 use regex::bytes::Regex;
 use serde::Deserialize;
 
@@ -72,10 +71,6 @@ pub(crate) fn detect(path: &Path) -> io::Result<Shape> {
             break;
         }
         let head = lines.head();
-        // Files are read by ranges of their own bytes, which a decoder would shift.
-        if start.is_empty() && Encoding::for_bom(head).is_some_and(|it| it.0 != UTF_8) {
-            return Err(io::Error::other("it is in UTF-16; save it as UTF-8"));
-        }
         if start.is_empty() && head.starts_with(br#"{"cortexel_recording":"#) {
             return Ok(Shape::Recording);
         }

@@ -18,7 +18,7 @@ use crate::{
     draft::Draft,
     find::Found,
     json::{Flaw, TORN},
-    lines::Lines,
+    lines::{Lines, is_utf16},
     merge::Part,
     scan::{Scanner, Stretch},
     transcript::Transcript,
@@ -114,6 +114,10 @@ impl Growing {
         self.due = f64::INFINITY;
         let (path, size) = (self.found.path.clone(), self.found.size);
         let mut file = File::open(&path)?;
+        // No agent writes it, so it is a copy that will not grow.
+        if is_utf16(&mut file)? {
+            return Err(io::Error::other("a file in UTF-16 is not followed; replay it once"));
+        }
         let is_same = size >= self.place.searched
             && fingerprint(&mut file, self.place.bytes)? == self.place.fingerprint;
         if !is_same || self.place.bytes == 0 {

@@ -2,10 +2,12 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     ops::Range,
     path::Path,
 };
+
+use encoding_rs::{Encoding, UTF_8};
 
 use crate::{json::Flaw, shrink::Shrinker};
 
@@ -16,7 +18,7 @@ const BUFFER: usize = 64 << 10;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 pub(crate) struct Lines {
-    reader: BufReader<File>,
+    reader: BufReader<Box<dyn Read>>,
     position: u64,
     end: u64,
     /// The current line, or its start while `unfinished`.
@@ -26,15 +28,28 @@ pub(crate) struct Lines {
     pub number: u64,
 }
 
+/// Whether a file that has just been opened cannot be cut at its line feeds.
+pub(crate) fn is_utf16(file: &mut File) -> io::Result<bool> {
+    let mut mark = Vec::with_capacity(BOM.len());
+    file.take(BOM.len() as u64).read_to_end(&mut mark)?;
+    Ok(Encoding::for_bom(&mark).is_some_and(|it| it.0 != UTF_8))
+}
+
 impl Lines {
+    /// All the lines of a file in UTF-16 belong to its first range.
     pub fn open(path: &Path, range: Range<u64>) -> io::Result<Self> {
         // One byte early, to tell whether a line starts exactly at the start of the range.
-        let position = range.start.saturating_sub(1);
+        let (position, unfinished) = (range.start.saturating_sub(1), range.start > 0);
         let mut file = File::open(path)?;
+        let is_utf16 = is_utf16(&mut file)?;
         file.seek(SeekFrom::Start(position))?;
-        let reader = BufReader::with_capacity(BUFFER, file);
-        let unfinished = range.start > 0;
-        Ok(Self { reader, position, end: range.end, head: Vec::new(), unfinished, number: 0 })
+        let (source, end): (Box<dyn Read>, _) = match is_utf16 {
+            true if range.contains(&0) => (Box::new(cortexel_text::decoded(file)), u64::MAX),
+            true => (Box::new(io::empty()), 0),
+            false => (Box::new(file), range.end),
+        };
+        let reader = BufReader::with_capacity(BUFFER, source);
+        Ok(Self { reader, position, end, head: Vec::new(), unfinished, number: 0 })
     }
 
     /// Moves to the next line that is not blank; false when the range has no more.
@@ -115,9 +130,11 @@ mod tests {
     fn every_line_belongs_to_one_range_wherever_the_cut_falls() {
         let text = "one\n\ntwo\r\nthree";
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, text).unwrap();
-        let size = text.len() as u64;
-        for cut in 0..=size {
+        let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
+        let forms = [Vec::from(text), utf16.collect()];
+        for (bytes, cut) in forms.iter().flat_map(|it| (0..=it.len() as u64).map(move |at| (it, at))) {
+            std::fs::write(&file, bytes).unwrap();
+            let size = bytes.len() as u64;
             let (mut found, mut before) = (Vec::new(), 0);
             for range in [0..cut, cut..size] {
                 let mut lines = Lines::open(file.path(), range).unwrap();

@@ -81,13 +81,18 @@ fn a_store_is_imported_from_utf16_under_any_name() {
 }
 
 #[test]
-fn a_transcript_or_recording_in_utf16_is_refused_with_the_cause() {
+fn a_transcript_or_recording_in_utf16_gives_the_same_world() {
     let folder = tempfile::tempdir().unwrap();
-    for text in [sample("claude.jsonl"), sample("trace.jsonl"), "{\"cortexel_recording\":1}".into()]
-    {
-        fs::write(folder.path().join("a.jsonl"), utf16(&text)).unwrap();
-        let refusal = cortexel(folder.path(), &["replay", "a.jsonl"]).stderr;
-        assert!(refusal.contains("it is in UTF-16; save it as UTF-8"), "{refusal}");
+    let replayed = |bytes: &[u8]| {
+        fs::write(folder.path().join("a.jsonl"), bytes).unwrap();
+        let report = json(folder.path(), &["replay", "a.jsonl", "--record=out.jsonl"]);
+        assert!(report["tool_calls"].as_u64().unwrap() > 0);
+        let recording = fs::read_to_string(folder.path().join("out.jsonl")).unwrap();
+        (report["state_hash"].as_str().unwrap().to_owned(), recording)
+    };
+    let recording = replayed(sample("claude.jsonl").as_bytes()).1;
+    for text in [sample("claude.jsonl"), sample("trace.jsonl"), recording] {
+        assert_eq!(replayed(&utf16(&text)), replayed(text.as_bytes()));
     }
 }
 

@@ -14,9 +14,8 @@ pub(super) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub fn new(bytes: impl Read + 'a) -> Self {
-        let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
         // The last line then ends like any other.
-        let text = decoding.strip_bom(true).build(bytes).chain(&b"\n"[..]);
+        let text = cortexel_text::decoded(bytes).chain(&b"\n"[..]);
         Self { reader: BufReader::with_capacity(1 << 16, Box::new(text)), line: 1, record_bytes: 0 }
     }
 
