@@ -219,8 +219,8 @@ fn json_files(folder: &Path) -> Result<Vec<PathBuf>, SourceError> {
 
 fn head(path: &Path) -> Result<String, SourceError> {
     let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| cortexel_text::decoded(file).take(HEAD_BYTES).read_to_end(&mut bytes));
+    let read = File::open(path)
+        .and_then(|file| cortexel_text::decoded(file).take(HEAD_BYTES).read_to_end(&mut bytes));
     read.map_err(SourceError::io(path))?;
     Ok(String::from_utf8_lossy(&bytes).trim_start().to_owned())
 }

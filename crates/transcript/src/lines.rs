@@ -132,7 +132,9 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
         let forms = [Vec::from(text), utf16.collect()];
-        for (bytes, cut) in forms.iter().flat_map(|it| (0..=it.len() as u64).map(move |at| (it, at))) {
+        for (bytes, cut) in
+            forms.iter().flat_map(|it| (0..=it.len() as u64).map(move |at| (it, at)))
+        {
             std::fs::write(&file, bytes).unwrap();
             let size = bytes.len() as u64;
             let (mut found, mut before) = (Vec::new(), 0);

@@ -49,7 +49,10 @@ impl Edit {
         }
     }
 
-    fn new<T: Default + Clone + PartialEq>(list: &sdf::ListOp<T>, target: fn(&T) -> Target) -> Self {
+    fn new<T: Default + Clone + PartialEq>(
+        list: &sdf::ListOp<T>,
+        target: fn(&T) -> Target,
+    ) -> Self {
         let added = [&list.explicit_items, &list.added_items, &list.prepended_items];
         Self {
             added: added.into_iter().flatten().chain(&list.appended_items).map(target).collect(),
@@ -131,7 +134,8 @@ impl<'a> Arcs<'a> {
                 };
                 if let Some(target) = target.and_then(|it| prim.replace_prefix(&owner, &it)) {
                     let site = (root, target);
-                    let is_new = repeats.entry(site.clone()).or_insert_with(|| layer.clone()) == layer;
+                    let is_new =
+                        repeats.entry(site.clone()).or_insert_with(|| layer.clone()) == layer;
                     targets.extend(is_new.then_some(site));
                 }
             }
@@ -177,7 +181,8 @@ fn authored(
 ) -> Vec<(sdf::Path, Target)> {
     let (mut arcs, mut specs) = (Vec::new(), vec![sdf::Path::abs_root()]);
     for name in prim.as_str().split('/').skip(1) {
-        let mut waiting = Vec::from_iter(specs.drain(..).filter_map(|it| it.append_path(name).ok()));
+        let mut waiting =
+            Vec::from_iter(specs.drain(..).filter_map(|it| it.append_path(name).ok()));
         while let Some(spec) = waiting.pop() {
             if !layer.has_spec(&spec) {
                 continue;
@@ -204,7 +209,8 @@ pub(crate) fn dangling(specs: &[(&dyn AbstractData, &sdf::Path)]) -> Option<(usi
         let mut deleted = Vec::new();
         for (place, &(layer, spec)) in specs.iter().enumerate() {
             let edit = Edit::of(layer, spec, field);
-            let is_missing = |it: &sdf::Path| !it.is_empty() && !deleted.contains(it) && !is_found(it);
+            let is_missing =
+                |it: &sdf::Path| !it.is_empty() && !deleted.contains(it) && !is_found(it);
             if let Some(target) = edit.added.into_iter().map(|it| it.1).find(is_missing) {
                 return Some((place, target));
             }

@@ -60,7 +60,11 @@ struct Opened {
 }
 
 impl Opened {
-    fn note_sublayers(&mut self, path: &Path, layer: &dyn sdf::AbstractData) -> Result<(), UsdError> {
+    fn note_sublayers(
+        &mut self,
+        path: &Path,
+        layer: &dyn sdf::AbstractData,
+    ) -> Result<(), UsdError> {
         let name = path.to_string_lossy().into_owned();
         let below = sublayers::named_by(layer);
         let below = below.iter().map(|asset| Files::identifier(asset, &name)).collect();
@@ -227,9 +231,9 @@ impl Files {
             Sdf::Int64Vec(all) => list(all, int),
             Sdf::Uint64Vec(all) => list(all, int),
             Sdf::HalfVec(all) => Value::Floats(all.into_iter().map(f32::from).collect()),
-            Sdf::FloatVec(all) => {
-                Value::Floats(self.0.borrow().stand_ins.floats.original(&all).cloned().unwrap_or(all))
-            }
+            Sdf::FloatVec(all) => Value::Floats(
+                self.0.borrow().stand_ins.floats.original(&all).cloned().unwrap_or(all),
+            ),
             Sdf::DoubleVec(all) => list(all, Value::Number),
             Sdf::StringVec(all) => list(all, text),
             Sdf::TokenVec(all) => list(all, |it| text(it.into())),

@@ -78,7 +78,8 @@ fn traverse(stage: &Stage, files: &Files, file: &Path) -> Result<Vec<Prim>, UsdE
                 stage.layer_stack().into_iter().map(|layer| (layer, root.clone())).collect()
             }
             None => {
-                arcs.require_few(&path).map_err(|why| UsdError::new(file, why).in_prim(path.as_str()))?;
+                arcs.require_few(&path)
+                    .map_err(|why| UsdError::new(file, why).in_prim(path.as_str()))?;
                 stage.prim(path.clone()).prim_stack().map_err(failed)?
             }
         };

@@ -27,7 +27,9 @@ fn a_lattice_loads_while_it_is_small_and_is_refused_when_it_is_not() {
         move |name: &str, next| format!("def \"{name}\" ({arc} = [</A{next}>, </B{next}>]) {{}}\n")
     };
     let across = |name: &str, next| {
-        format!("def \"{name}\" (payload = [@{next}.usda@</A{next}>, @{next}.usda@</B{next}>]) {{}}\n")
+        format!(
+            "def \"{name}\" (payload = [@{next}.usda@</A{next}>, @{next}.usda@</B{next}>]) {{}}\n"
+        )
     };
     let in_a_variant = |name: &str, next| {
         let variant = format!("\"on\" (references = [</A{next}>, </B{next}>]) {{}}");
