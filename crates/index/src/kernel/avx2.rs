@@ -2,13 +2,16 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::{cast, cast_ref};
+use bytemuck::{cast, cast_ref, cast_slice_mut};
 
-use super::{Isa, Task, portable};
-use crate::{CodeLine, codes::PerRow, query::QueryLine};
+use super::{Isa, PanelDots, Task, portable};
+use crate::{CodeLine, codes::PerRow, query::QueryLine, scan::{PANEL, TILE}};
 
 /// A line adds at most 4 × 15 × 119 to a sum, so those of four lines fit in an `i16`.
 const NARROW_LINES: usize = 4;
+
+/// Their sums for a group take half of the 16 registers.
+const QUERIES_AT_ONCE: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Avx2(());
@@ -44,6 +47,25 @@ impl Isa for Avx2 {
     fn row_dot(self, bytes: &[u8], low: &[i8], high: &[i8]) -> i32 {
         // SAFETY: as in `enter`.
         unsafe { row_dot(bytes, low, high) }
+    }
+
+    #[inline(always)]
+    fn tiles_are_coarse(self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn prepare_planes(self, coarse: &mut [CodeLine], room: &mut [CodeLine]) {
+        let (low, high) = (cast_slice_mut::<_, u8>(coarse), cast_slice_mut::<_, u8>(room));
+        for (low, high) in low.iter_mut().zip(high) {
+            (*low, *high) = (*low & 0x0f, *low >> 4);
+        }
+    }
+
+    #[inline(always)]
+    fn tile_dots(self, panel: &[CodeLine], tile: &[[QueryLine; TILE]]) -> PanelDots {
+        // SAFETY: as in `enter`.
+        unsafe { tile_dots(panel, tile) }
     }
 
     #[inline(always)]
@@ -123,6 +145,38 @@ fn add_lines<const N: usize>(
             dots[half] = add_widened(dots[half], sum);
         }
     }
+}
+
+/// A group of `panel` has the low nibbles of its coarse plane as bytes, and then the high ones.
+#[inline(never)]
+#[target_feature(enable = "avx2")]
+fn tile_dots(panel: &[CodeLine], tile: &[[QueryLine; TILE]]) -> PanelDots {
+    let mut all: [[[__m256i; 2]; TILE]; PANEL] = cast(PanelDots::default());
+    for (dots, group) in all.iter_mut().zip(panel.chunks_exact(2 * tile.len())) {
+        let (low, high) = group.split_at(tile.len());
+        let runs = low.chunks(NARROW_LINES).zip(high.chunks(NARROW_LINES));
+        for ((low, high), queries) in runs.zip(tile.chunks(NARROW_LINES)) {
+            for (part, dots) in dots.as_chunks_mut::<QUERIES_AT_ONCE>().0.iter_mut().enumerate() {
+                let mut sums = [[_mm256_setzero_si256(); 2]; QUERIES_AT_ONCE];
+                for ((low, high), queries) in low.iter().zip(high).zip(queries) {
+                    let queries = &queries.as_chunks::<QUERIES_AT_ONCE>().0[part];
+                    for (nibble, line) in [low, high].into_iter().enumerate() {
+                        for (sums, query) in sums.iter_mut().zip(queries) {
+                            let codes = _mm256_set1_epi32(query[nibble]);
+                            for (sum, bytes) in sums.iter_mut().zip(cast::<_, [__m256i; 2]>(*line))
+                            {
+                                *sum = _mm256_add_epi16(*sum, _mm256_maddubs_epi16(bytes, codes));
+                            }
+                        }
+                    }
+                }
+                for (dots, sum) in dots.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                    *dots = add_widened(*dots, *sum);
+                }
+            }
+        }
+    }
+    cast(all)
 }
 
 #[inline]

@@ -61,8 +61,15 @@ pub(crate) trait Isa: Copy {
         dots
     }
 
+    /// Whether [`tile_dots`](Self::tile_dots) leaves out the fine plane. That pays where whole codes
+    /// take twice the multiplications.
+    #[inline(always)]
+    fn tiles_are_coarse(self) -> bool {
+        false
+    }
+
     /// Turns a group's planes, both interleaved, into whatever [`tile_dots`](Self::tile_dots) reads
-    /// fastest.
+    /// fastest. If tiles are coarse, the second is only room.
     #[inline(always)]
     fn prepare_planes(self, _coarse: &mut [CodeLine], _fine: &mut [CodeLine]) {}
 

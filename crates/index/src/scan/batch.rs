@@ -1,5 +1,5 @@
-//! The scan for several queries, which is bound by arithmetic: each stripe is unpacked once, both
-//! planes, and multiplied by every query while it is in the cache.
+//! The scan for several queries, which is bound by arithmetic: each stripe is unpacked once,
+//! and multiplied by every query while it is in the cache.
 
 use bytemuck::Zeroable;
 
@@ -44,16 +44,27 @@ pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, lists: &mut [Shortlist<'a
             unpacked.sift(isa, tile, queries, lists, &mut open);
             for ((query, list), open) in queries.iter().zip(lists).zip(&mut open) {
                 for leader in take_leaders(isa, open, scan.k) {
-                    leader.offer(isa, query, list);
+                    settle(isa, &leader, query, list);
                 }
                 for rest in &*open {
-                    if rest.group.reaching(isa, &rest.upper_scores, list.floor()).is_some() {
-                        rest.offer(isa, query, list);
+                    if let Some(group) = rest.group.reaching(isa, &rest.upper_scores, list.floor())
+                    {
+                        settle(isa, &Open { group, ..*rest }, query, list);
                     }
                 }
                 open.clear();
             }
         }
+    }
+}
+
+/// Offers `list` some rows, given what a tile made of them.
+#[inline(always)]
+fn settle<'a>(isa: impl Isa, open: &Open<'a>, query: &Query, list: &mut Shortlist<'a>) {
+    if isa.tiles_are_coarse() {
+        open.refine(isa, query, list)
+    } else {
+        open.offer(isa, query, list)
     }
 }
 
@@ -67,7 +78,9 @@ impl<'a> Unpacked<'a> {
         for (group, lines) in groups.zip(self.lines.chunks_exact_mut(2 * plane)) {
             let (first, second) = lines.split_at_mut(plane);
             first.copy_from_slice(group.coarse());
-            interleave_fine(&group, second);
+            if !isa.tiles_are_coarse() {
+                interleave_fine(&group, second);
+            }
             isa.prepare_planes(first, second);
             self.groups.push((group, group.weight_bounds(weights)));
         }
@@ -89,17 +102,20 @@ impl<'a> Unpacked<'a> {
             for ((group, weight_bounds), dots) in groups.iter().zip(&dots) {
                 for (at, (query, list)) in queries.iter().zip(&mut *lists).enumerate() {
                     let dots = &dots[at];
+                    let estimates = match isa.tiles_are_coarse() {
+                        true => query.estimate_coarsely(dots, group.factors()),
+                        false => group.estimate(query, dots),
+                    };
+                    let upper_scores = isa.weigh(&estimates.upper(), weight_bounds);
+                    let Some(group) = group.reaching(isa, &upper_scores, list.floor()) else {
+                        continue;
+                    };
+                    let found =
+                        Open { group, dots: *dots, weight_bounds: *weight_bounds, upper_scores };
                     if list.floor() > f32::NEG_INFINITY {
-                        group.offer(isa, query, dots, weight_bounds, list);
+                        settle(isa, &found, query, list);
                     } else {
-                        let upper_scores =
-                            isa.weigh(&group.estimate(query, dots).upper(), weight_bounds);
-                        open[at].push(Open {
-                            group: *group,
-                            dots: *dots,
-                            weight_bounds: *weight_bounds,
-                            upper_scores,
-                        });
+                        open[at].push(found);
                     }
                 }
             }

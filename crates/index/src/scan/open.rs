@@ -3,7 +3,12 @@
 use std::cmp::Reverse;
 
 use super::group::Group;
-use crate::{codes::PerRow, kernel::Isa, query::Query, shortlist::Shortlist};
+use crate::{
+    codes::PerRow,
+    kernel::{Isa, join_planes},
+    query::Query,
+    shortlist::Shortlist,
+};
 
 /// The rows of a group that are still in question for one query.
 #[derive(Clone, Copy)]
@@ -20,6 +25,13 @@ impl<'a> Open<'a> {
     #[inline(always)]
     pub fn offer(&self, isa: impl Isa, query: &Query, list: &mut Shortlist<'a>) {
         self.group.offer(isa, query, &self.dots, &self.weight_bounds, list);
+    }
+
+    /// The same, when only the coarse plane has been read.
+    #[inline(always)]
+    pub fn refine(&self, isa: impl Isa, query: &Query, list: &mut Shortlist<'a>) {
+        let fine_dots = isa.row_dots(self.group.fine(), self.group.slots(), &query.by_nibble);
+        Self { dots: join_planes(&self.dots, &fine_dots), ..*self }.offer(isa, query, list);
     }
 }
 

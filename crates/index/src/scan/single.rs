@@ -8,10 +8,7 @@ use super::{
     group::{Group, Stripe},
     open::{Open, take_leaders},
 };
-use crate::{
-    kernel::{Isa, join_planes},
-    shortlist::Shortlist,
-};
+use crate::{kernel::Isa, shortlist::Shortlist};
 
 /// Groups that wait while their fine rows arrive from memory.
 const IN_FLIGHT: usize = 3;
@@ -35,7 +32,7 @@ pub(super) fn scan<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>)
         }
     }
     for open in &waiting {
-        refine(isa, scan, open, list);
+        open.refine(isa, &scan.queries[0], list);
     }
 }
 
@@ -59,7 +56,7 @@ fn survey<'a>(isa: impl Isa, scan: &Scan<'a>, list: &mut Shortlist<'a>) -> Vec<O
         prefetch_fine(isa, &leader.group);
     }
     for leader in &leaders {
-        refine(isa, scan, leader, list);
+        leader.refine(isa, &scan.queries[0], list);
     }
     groups
 }
@@ -76,7 +73,7 @@ fn enqueue<'a>(
     prefetch_fine(isa, &open.group);
     waiting.push_back(open);
     if waiting.len() > IN_FLIGHT {
-        refine(isa, scan, &waiting[0], list);
+        waiting[0].refine(isa, &scan.queries[0], list);
         waiting.pop_front();
     }
 }
@@ -118,12 +115,4 @@ fn prefetch_fine(isa: impl Isa, group: &Group) {
     for slot in group.slots() {
         isa.prefetch_all(group.fine_row(slot));
     }
-}
-
-#[inline(always)]
-fn refine<'a>(isa: impl Isa, scan: &Scan<'a>, open: &Open<'a>, list: &mut Shortlist<'a>) {
-    let query = &scan.queries[0];
-    let fine_dots = isa.row_dots(open.group.fine(), open.group.slots(), &query.by_nibble);
-    let dots = join_planes(&open.dots, &fine_dots);
-    open.group.offer(isa, query, &dots, &open.weight_bounds, list);
 }
