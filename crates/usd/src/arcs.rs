@@ -162,7 +162,7 @@ impl<'a> Arcs<'a> {
         if let Some(layer) = self.stage.layer(layer) {
             return Some(read(layer.data()));
         }
-        let parse = || self.files.parse(Path::new(layer)).ok();
+        let parse = || self.files.preview(Path::new(layer));
         self.unopened.entry(layer.to_owned()).or_insert_with(parse).as_deref().map(read)
     }
 }

@@ -54,6 +54,8 @@ struct Opened {
     shared: HashMap<String, Arc<Path>>,
     binary: HashSet<PathBuf>,
     bytes_read: u64,
+    /// The bytes of layers that were read ahead of the stage.
+    previewed: HashMap<PathBuf, Vec<u8>>,
     sublayers: Sublayers,
     /// A limit that the layers passed together, after which no more are read.
     refusal: Option<UsdError>,
@@ -93,6 +95,9 @@ impl Files {
     fn bytes(&self, path: &Path) -> Result<Vec<u8>, UsdError> {
         let mut opened = self.0.borrow_mut();
         opened.refusal.clone().map_or(Ok(()), Err)?;
+        if let Some(bytes) = opened.previewed.remove(path) {
+            return Ok(bytes);
+        }
         let bytes = whole(path).map_err(|error| UsdError::new(path, error))?;
         if !opened.paths.iter().any(|it| it.as_os_str() == path) {
             opened.paths.push(path.to_owned());
@@ -120,25 +125,14 @@ impl Files {
     }
 
     pub fn parse(&self, path: &Path) -> Result<Box<dyn sdf::AbstractData>, UsdError> {
-        let bytes = self.bytes(path)?;
-        if bytes.starts_with(binary::MAGIC) {
-            let data = CrateData::open(Cursor::new(bytes), true);
-            return Ok(Box::new(data.map_err(|error| UsdError::new(path, format!("{error:#}")))?));
-        }
-        let text = String::from_utf8_lossy(&bytes);
-        let mut parser = Parser::new(&text);
-        let specs = parser.parse().map_err(|error| {
-            let place = parser.last_error_highlight();
-            let (line, column) = place.map_or((1, 1), |place| (place.line, place.column));
-            let mut lines = text.split_inclusive('\n');
-            let mut before: String = lines.by_ref().take(line - 1).collect();
-            before.extend(lines.next().unwrap_or_default().chars().take(column - 1));
-            let cause = error.root_cause().to_string();
-            let cause =
-                if cause == "()" { STRAY.into() } else { cause.replace("Logos error: ()", STRAY) };
-            at_end_of(&before, path, &format!("cannot parse it: {cause}"))
-        })?;
-        Ok(Box::new(sdf::Data::from_specs(specs)))
+        parse(path, self.bytes(path)?)
+    }
+
+    /// Parses a layer that the stage is about to open, which then need not read it again.
+    pub fn preview(&self, path: &Path) -> Option<Box<dyn sdf::AbstractData>> {
+        let bytes = self.bytes(path).ok()?;
+        self.0.borrow_mut().previewed.insert(path.to_owned(), bytes.clone());
+        parse(path, bytes).ok()
     }
 
     pub fn open_stage(&self, path: &Path) -> Result<Stage, UsdError> {
@@ -241,6 +235,27 @@ impl Files {
             _ => Value::Other,
         }
     }
+}
+
+fn parse(path: &Path, bytes: Vec<u8>) -> Result<Box<dyn sdf::AbstractData>, UsdError> {
+    if bytes.starts_with(binary::MAGIC) {
+        let data = CrateData::open(Cursor::new(bytes), true);
+        return Ok(Box::new(data.map_err(|error| UsdError::new(path, format!("{error:#}")))?));
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let mut parser = Parser::new(&text);
+    let specs = parser.parse().map_err(|error| {
+        let place = parser.last_error_highlight();
+        let (line, column) = place.map_or((1, 1), |place| (place.line, place.column));
+        let mut lines = text.split_inclusive('\n');
+        let mut before: String = lines.by_ref().take(line - 1).collect();
+        before.extend(lines.next().unwrap_or_default().chars().take(column - 1));
+        let cause = error.root_cause().to_string();
+        let cause =
+            if cause == "()" { STRAY.into() } else { cause.replace("Logos error: ()", STRAY) };
+        at_end_of(&before, path, &format!("cannot parse it: {cause}"))
+    })?;
+    Ok(Box::new(sdf::Data::from_specs(specs)))
 }
 
 fn whole(path: &Path) -> io::Result<Vec<u8>> {

@@ -5,7 +5,12 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, cast_ref, cast_slice_mut};
 
 use super::{Isa, PanelDots, Task, portable};
-use crate::{CodeLine, codes::PerRow, query::QueryLine, scan::{PANEL, TILE}};
+use crate::{
+    CodeLine,
+    codes::PerRow,
+    query::QueryLine,
+    scan::{PANEL, TILE},
+};
 
 /// A line adds at most 4 × 15 × 119 to a sum, so those of four lines fit in an `i16`.
 const NARROW_LINES: usize = 4;
