@@ -94,7 +94,8 @@ impl Recall<'_> {
             // The bits of floats that are not negative sort as the floats do.
             let mut best = BinaryHeap::<Reverse<(u64, u32, usize)>>::new();
             let mut best_of_group = HashMap::default();
-            for (at, found) in matches.iter().enumerate() {
+            // Later memories have faded less, so the heap fills with the best early.
+            for (at, found) in matches.iter().enumerate().rev() {
                 let is_outdone = |score: f64| {
                     best.len() >= self.limit
                         && best.peek().is_none_or(|last| score.to_bits() < last.0.0)
