@@ -3,7 +3,7 @@
 //! A target is composed once for each way to reach it, so arcs that branch and rejoin multiply.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     path::Path,
     rc::Rc,
 };
@@ -13,64 +13,44 @@ use openusd::{
     usd::Stage,
 };
 
-use crate::{files::Files, sublayers};
+use crate::{
+    arc_lists::{Edit, Target},
+    files::Files,
+    sublayers,
+};
 
-/// A prim of a production asset has a few dozen.
-const MOST_ARCS: usize = 500;
+/// Each of a subject's 1,000 opinions may be an arc. A prim of a production asset has a few dozen.
+const MOST_ARCS: usize = 2_000;
+/// `openusd` takes a chain of 100 for a cycle.
+const MOST_LEVELS: usize = 64;
 
-const ARC_FIELDS: [&str; 4] = ["references", "payload", "inheritPaths", "specializes"];
+/// Strongest first.
+const ARC_FIELDS: [&str; 4] = ["inheritPaths", "references", "payload", "specializes"];
 
 /// A prim in the stack of some root layer.
 type Site = (String, sdf::Path);
 
-/// An asset path and a prim path, either of which may be empty.
-type Target = (String, sdf::Path);
+/// The strongest selection in each set, by how many levels above the prim it is and by its name.
+type Selections = BTreeMap<(usize, String), String>;
 
-/// What one spec does to a list of arcs.
+/// A list of arcs, by its place in [`ARC_FIELDS`] and its spec.
+type List = (usize, sdf::Path);
+
 #[derive(Default)]
-struct Edit {
-    added: Vec<Target>,
-    deleted: Vec<Target>,
-    /// Whether weaker specs have no say.
-    is_whole: bool,
-}
-
-impl Edit {
-    fn of(layer: &dyn AbstractData, spec: &sdf::Path, field: &str) -> Self {
-        match layer.try_field(spec, field).ok().flatten().as_deref() {
-            Some(sdf::Value::ReferenceListOp(list)) => {
-                Self::new(list, |it| (it.asset_path.clone(), it.prim_path.clone()))
-            }
-            Some(sdf::Value::PayloadListOp(list)) => {
-                Self::new(list, |it| (it.asset_path.clone(), it.prim_path.clone()))
-            }
-            Some(sdf::Value::PathListOp(list)) => Self::new(list, |it| (String::new(), it.clone())),
-            _ => Self::default(),
-        }
-    }
-
-    fn new<T: Default + Clone + PartialEq>(
-        list: &sdf::ListOp<T>,
-        target: fn(&T) -> Target,
-    ) -> Self {
-        let added = [&list.explicit_items, &list.added_items, &list.prepended_items];
-        Self {
-            added: added.into_iter().flatten().chain(&list.appended_items).map(target).collect(),
-            deleted: list.deleted_items.iter().map(target).collect(),
-            is_whole: list.explicit,
-        }
-    }
+struct Stack {
+    /// Strongest first.
+    layers: Vec<String>,
+    relocates: sdf::RelocateList,
 }
 
 pub(crate) struct Arcs<'a> {
     stage: &'a Stage,
     files: &'a Files,
-    /// The layers of each stack, by its root.
-    stacks: HashMap<String, Rc<[String]>>,
+    /// By root layer.
+    stacks: HashMap<String, Rc<Stack>>,
     /// Layers that the stage has yet to open; `None` for one that it will fail to.
     unopened: HashMap<String, Option<Box<dyn AbstractData>>>,
-    /// Each set and variant that the prim's specs select. Only those variants are followed.
-    selections: BTreeSet<(String, String)>,
+    selections: Selections,
 }
 
 impl<'a> Arcs<'a> {
@@ -82,80 +62,100 @@ impl<'a> Arcs<'a> {
     pub fn require_few(&mut self, prim: &sdf::Path) -> Result<(), String> {
         let root = self.stage.root_layer().identifier().to_owned();
         self.selections.clear();
-        let count = loop {
-            // A weaker spec may select a variant of a stronger one.
-            let (selected, mut count) = (self.selections.len(), 0);
-            self.count(&mut vec![(root.clone(), prim.clone())], &mut count);
-            if count > MOST_ARCS || self.selections.len() == selected {
-                break count;
+        // A weaker spec may select a variant of a stronger one.
+        loop {
+            let selected = self.selections.len();
+            self.count(&mut vec![(root.clone(), prim.clone())], &mut 0)?;
+            if self.selections.len() == selected {
+                self.unopened.clear();
+                return Ok(());
             }
-        };
-        self.unopened.clear();
-        match count > MOST_ARCS {
-            true => Err(format!("it is composed through more than the limit of {MOST_ARCS} arcs")),
-            false => Ok(()),
         }
     }
 
-    /// Adds the arcs behind the last site of `trail`, up to one past the limit.
-    fn count(&mut self, trail: &mut Vec<Site>, count: &mut usize) {
-        let Some(site) = trail.last() else { return };
+    /// Adds the arcs behind the last site of `trail`.
+    fn count(&mut self, trail: &mut Vec<Site>, count: &mut usize) -> Result<(), String> {
+        let Some(site) = trail.last() else { return Ok(()) };
         for (stack, prim) in self.targets(site) {
-            // The stage reports a cycle.
-            let is_cycle = trail.iter().any(|it| it.0 == stack && it.1.is_nested_with(&prim));
             *count += 1;
             if *count > MOST_ARCS {
-                return;
+                return Err(format!(
+                    "it is composed through more than the limit of {MOST_ARCS} arcs"
+                ));
             }
-            if !is_cycle {
+            if trail.len() > MOST_LEVELS {
+                return Err(format!(
+                    "its arcs are nested too deeply; the limit is {MOST_LEVELS} levels"
+                ));
+            }
+            // The stage reports a cycle.
+            if !trail.iter().any(|it| it.0 == stack && it.1.is_nested_with(&prim)) {
                 trail.push((stack, prim));
-                self.count(trail, count);
+                self.count(trail, count)?;
                 trail.pop();
             }
         }
+        Ok(())
     }
 
-    /// Where the arcs on a prim and on its ancestors lead it. One that several layers repeat counts once.
-    fn targets(&mut self, (stack, prim): &Site) -> Vec<Site> {
-        let mut targets = Vec::new();
-        let mut repeats = HashMap::new();
-        for layer in self.stack(stack).iter() {
-            let mut selections = std::mem::take(&mut self.selections);
-            let arcs = self.read(layer, |data| authored(data, prim, &mut selections));
-            self.selections = selections;
-            for (owner, (asset, target)) in arcs.into_iter().flatten() {
-                let root = match asset.is_empty() {
-                    true => stack.clone(),
-                    false => Files::identifier(&asset, layer),
-                };
-                let target = match target.is_empty() {
-                    true => self.read(&root, default_prim).flatten(),
-                    false => Some(owner.make_absolute(&target)),
-                };
-                if let Some(target) = target.and_then(|it| prim.replace_prefix(&owner, &it)) {
-                    let site = (root, target);
-                    let is_new =
-                        repeats.entry(site.clone()).or_insert_with(|| layer.clone()) == layer;
-                    targets.extend(is_new.then_some(site));
-                }
-            }
+    /// Where the relocates and arcs on a prim and on its ancestors lead it, strongest first.
+    fn targets(&mut self, (root, prim): &Site) -> Vec<Site> {
+        let stack = self.stack(root);
+        let moved = stack.relocates.iter().filter(|(_, to)| !to.is_empty());
+        let sources = moved.filter_map(|(from, to)| prim.replace_prefix(to, from));
+        let mut targets = Vec::from_iter(sources.map(|source| (root.clone(), source)));
+        for ((_, spec), (layer, target)) in self.arcs(&stack, prim) {
+            let layer = if layer.is_empty() { root.clone() } else { layer };
+            let owner = spec.strip_all_variant_selections();
+            let target = match target.is_empty() {
+                true => self.read(&layer, default_prim).flatten(),
+                false => Some(owner.make_absolute(&target)),
+            };
+            targets.extend(target.and_then(|it| Some((layer, prim.replace_prefix(&owner, &it)?))));
         }
         targets
     }
 
-    fn stack(&mut self, root: &str) -> Rc<[String]> {
-        if let Some(layers) = self.stacks.get(root) {
-            return Rc::clone(layers);
+    /// The arcs that are left once every layer has edited the lists. Each names its layer in full.
+    fn arcs(&mut self, stack: &Stack, prim: &sdf::Path) -> Vec<(List, Target)> {
+        let (mut arcs, mut settled, mut closed) = (Vec::new(), HashSet::new(), HashSet::new());
+        for layer in &stack.layers {
+            let mut selections = std::mem::take(&mut self.selections);
+            let edits = self.read(layer, |data| edits(data, prim, &mut selections));
+            self.selections = selections;
+            for (list, Edit { added, deleted, is_whole }) in edits.into_iter().flatten() {
+                if closed.contains(&list) {
+                    continue;
+                }
+                let anchored = |(asset, prim): Target| {
+                    (list.clone(), (Files::identifier(&asset, layer), prim))
+                };
+                let first = arcs.len();
+                arcs.extend(added.into_iter().map(anchored).filter(|it| !settled.contains(it)));
+                settled
+                    .extend(arcs[first..].iter().cloned().chain(deleted.into_iter().map(anchored)));
+                closed.extend(is_whole.then_some(list));
+            }
         }
-        let (mut layers, mut waiting) = (Vec::new(), vec![root.to_owned()]);
-        let mut seen = HashSet::from([root.to_owned()]);
+        arcs.sort_by_key(|((field, _), _)| *field);
+        arcs
+    }
+
+    fn stack(&mut self, root: &str) -> Rc<Stack> {
+        if let Some(stack) = self.stacks.get(root) {
+            return Rc::clone(stack);
+        }
+        let (mut stack, mut seen) = (Stack::default(), HashSet::new());
+        let mut waiting = vec![root.to_owned()];
         while let Some(layer) = waiting.pop() {
-            let below = self.read(&layer, sublayers::named_by).into_iter().flatten();
-            let below = below.map(|asset| Files::identifier(&asset, &layer));
-            waiting.extend(below.filter(|it| seen.insert(it.clone())));
-            layers.push(layer);
+            if seen.insert(layer.clone()) {
+                let below = self.read(&layer, sublayers::named_by).unwrap_or_default();
+                waiting.extend(below.iter().rev().map(|asset| Files::identifier(asset, &layer)));
+                stack.relocates.extend(self.read(&layer, relocates).flatten().unwrap_or_default());
+                stack.layers.push(layer);
+            }
         }
-        Rc::clone(self.stacks.entry(root.to_owned()).or_insert(layers.into()))
+        Rc::clone(self.stacks.entry(root.to_owned()).or_insert(stack.into()))
     }
 
     fn read<T>(&mut self, layer: &str, read: impl FnOnce(&dyn AbstractData) -> T) -> Option<T> {
@@ -167,58 +167,47 @@ impl<'a> Arcs<'a> {
     }
 }
 
+fn field(layer: &dyn AbstractData, spec: &sdf::Path, name: &str) -> Option<sdf::Value> {
+    Some(layer.try_field(spec, name).ok()??.into_owned())
+}
+
 fn default_prim(layer: &dyn AbstractData) -> Option<sdf::Path> {
-    let name = layer.try_field(&sdf::Path::abs_root(), "defaultPrim").ok()??;
-    let name = name.into_owned().try_as_token()?;
+    let name = field(layer, &sdf::Path::abs_root(), "defaultPrim")?.try_as_token()?;
     sdf::Path::abs_root().append_path(name.as_str().trim_start_matches('/')).ok()
 }
 
-/// The arcs that one layer puts on `prim` and its ancestors, each with the prim that it is on.
-fn authored(
+fn relocates(layer: &dyn AbstractData) -> Option<sdf::RelocateList> {
+    field(layer, &sdf::Path::abs_root(), "layerRelocates")?.try_as_relocates()
+}
+
+/// What one layer does to the arcs of `prim` and its ancestors, in the variants that are selected.
+fn edits(
     layer: &dyn AbstractData,
     prim: &sdf::Path,
-    selections: &mut BTreeSet<(String, String)>,
-) -> Vec<(sdf::Path, Target)> {
-    let (mut arcs, mut specs) = (Vec::new(), vec![sdf::Path::abs_root()]);
-    for name in prim.as_str().split('/').skip(1) {
+    selections: &mut Selections,
+) -> Vec<(List, Edit)> {
+    let (mut edits, mut specs) = (Vec::new(), vec![sdf::Path::abs_root()]);
+    let heights = (0..prim.prim_element_count()).rev();
+    for (name, height) in prim.as_str().split('/').skip(1).zip(heights) {
         let mut waiting =
             Vec::from_iter(specs.drain(..).filter_map(|it| it.append_path(name).ok()));
         while let Some(spec) = waiting.pop() {
             if !layer.has_spec(&spec) {
                 continue;
             }
-            let selected = layer.try_field(&spec, "variantSelection").ok().flatten();
-            let selected = selected.and_then(|it| it.into_owned().try_as_variant_selection_map());
-            selections.extend(selected.into_iter().flatten());
-            waiting.extend(selections.iter().map(|it| spec.append_variant_selection(&it.0, &it.1)));
-            let added = ARC_FIELDS.iter().flat_map(|field| Edit::of(layer, &spec, field).added);
-            arcs.extend(added.map(|target| (spec.strip_all_variant_selections(), target)));
+            let selected = field(layer, &spec, "variantSelection");
+            for (set, variant) in
+                selected.and_then(sdf::Value::try_as_variant_selection_map).unwrap_or_default()
+            {
+                selections.entry((height, set)).or_insert(variant);
+            }
+            let here = selections.iter().filter(|(set, _)| set.0 == height);
+            waiting
+                .extend(here.map(|(set, variant)| spec.append_variant_selection(&set.1, variant)));
+            let edit = |(place, name)| Some(((place, spec.clone()), Edit::of(layer, &spec, name)?));
+            edits.extend(ARC_FIELDS.into_iter().enumerate().filter_map(edit));
             specs.push(spec);
         }
     }
-    arcs
-}
-
-/// A reference or payload to a prim that is not there raises no error. This finds one among the
-/// specs that were composed for a prim, strongest first, and returns its place and its target.
-pub(crate) fn dangling(specs: &[(&dyn AbstractData, &sdf::Path)]) -> Option<(usize, sdf::Path)> {
-    let is_found = |target: &sdf::Path| {
-        specs.iter().any(|(_, spec)| spec.strip_all_variant_selections() == *target)
-    };
-    for field in ["references", "payload"] {
-        let mut deleted = Vec::new();
-        for (place, &(layer, spec)) in specs.iter().enumerate() {
-            let edit = Edit::of(layer, spec, field);
-            let is_missing =
-                |it: &sdf::Path| !it.is_empty() && !deleted.contains(it) && !is_found(it);
-            if let Some(target) = edit.added.into_iter().map(|it| it.1).find(is_missing) {
-                return Some((place, target));
-            }
-            deleted.extend(edit.deleted.into_iter().map(|it| it.1));
-            if edit.is_whole {
-                break;
-            }
-        }
-    }
-    None
+    edits
 }

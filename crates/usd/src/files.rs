@@ -70,13 +70,13 @@ impl Opened {
         let name = path.to_string_lossy().into_owned();
         let below = sublayers::named_by(layer);
         let below = below.iter().map(|asset| Files::identifier(asset, &name)).collect();
-        let noted = self.sublayers.note(name, below);
+        let noted = self.sublayers.note(&name, below);
         noted.map_err(|why| self.refusal.insert(UsdError::new(&self.paths[0], why)).clone())
     }
 }
 
 impl Files {
-    /// What a stage calls the layer that `layer` names as `asset`.
+    /// What a stage calls the layer that `layer` names as `asset`. An empty name stays empty.
     pub fn identifier(asset: &str, layer: &str) -> String {
         DefaultResolver::new().create_identifier(asset, Some(&ResolvedPath::new(layer)))
     }

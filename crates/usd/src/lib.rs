@@ -3,6 +3,7 @@
 //! [`read_layer`] reads one file by itself, [`read_stage`] composes it with everything that it
 //! names, and [`Usda`] writes text. Reading goes through the `openusd` crate.
 
+mod arc_lists;
 mod arcs;
 mod binary;
 mod error;

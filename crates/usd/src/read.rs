@@ -12,8 +12,8 @@ use openusd::{
 };
 
 use crate::{
-    Attribute, Layer, Prim, UsdError,
-    arcs::{self, Arcs},
+    Attribute, Layer, Prim, UsdError, arc_lists,
+    arcs::Arcs,
     files::{Files, guarded},
     leaves::{self, Stack},
     quirks::MAX_DEPTH,
@@ -125,7 +125,7 @@ fn compose(
         site.children()?.into_iter().for_each(|it| children.entry(it).or_default().push(place));
     }
     let specs: Vec<_> = sites.iter().map(|site| (site.data, &site.spec)).collect();
-    if let Some((place, target)) = arcs::dangling(&specs).filter(|_| active != Some(false)) {
+    if let Some((place, target)) = arc_lists::dangling(&specs).filter(|_| active != Some(false)) {
         return Err(sites[place].error(format!("it refers to <{target}>, which is not there")));
     }
     let is_wanted = specifier == Some(sdf::Specifier::Def) && active != Some(false);

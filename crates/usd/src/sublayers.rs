@@ -2,7 +2,7 @@
 //!
 //! A layer stands in the stack once for each way to reach it, so a few files can name billions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use openusd::sdf::{self, AbstractData};
 
@@ -19,9 +19,12 @@ pub(crate) fn named_by(layer: &dyn AbstractData) -> Vec<String> {
     }
 }
 
-/// The sublayers of each layer that has any, by identifier.
+/// Layers by identifier.
 #[derive(Default)]
-pub(crate) struct Sublayers(HashMap<String, Vec<String>>);
+pub(crate) struct Sublayers {
+    below: HashMap<String, Vec<String>>,
+    above: HashMap<String, Vec<String>>,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Extent {
@@ -30,29 +33,48 @@ struct Extent {
 }
 
 impl Sublayers {
-    /// Fails if some stack is now past a limit.
-    pub fn note(&mut self, layer: String, sublayers: Vec<String>) -> Result<(), String> {
-        if sublayers.is_empty() || self.0.insert(layer, sublayers).is_some() {
+    /// Fails if a stack that holds `layer` is now past a limit, or has no end.
+    pub fn note(&mut self, layer: &str, sublayers: Vec<String>) -> Result<(), String> {
+        if sublayers.is_empty() || self.below.contains_key(layer) {
             return Ok(());
         }
-        let mut known = HashMap::new();
-        let extents = Vec::from_iter(self.0.keys().map(|layer| self.extent(layer, &mut known)));
-        if extents.iter().any(|it| it.levels > MAX_DEPTH) {
-            Err(format!("sublayers are nested too deeply; the limit is {MAX_DEPTH} levels"))
-        } else if extents.iter().any(|it| it.layers > MOST_LAYERS) {
-            Err(format!("its stack has more than the limit of {MOST_LAYERS} sublayers"))
-        } else {
-            Ok(())
+        for sublayer in &sublayers {
+            self.above.entry(sublayer.clone()).or_default().push(layer.to_owned());
         }
+        self.below.insert(layer.to_owned(), sublayers);
+        let (mut waiting, mut seen, mut known) = (vec![layer], HashSet::new(), HashMap::new());
+        let mut holders = vec![layer];
+        while let Some(next) = waiting.pop() {
+            for holder in self.above.get(next).into_iter().flatten().filter(|it| seen.insert(*it)) {
+                waiting.push(holder);
+                holders.push(holder);
+            }
+        }
+        if holders[1..].contains(&layer) {
+            return Err(format!("its sublayers form a cycle through @{layer}@"));
+        }
+        for holder in holders {
+            let Extent { layers, levels } = self.extent(holder, &mut known);
+            if levels > MAX_DEPTH {
+                return Err(format!(
+                    "sublayers are nested too deeply; the limit is {MAX_DEPTH} levels"
+                ));
+            }
+            if layers > MOST_LAYERS {
+                return Err(format!(
+                    "its stack has more than the limit of {MOST_LAYERS} sublayers"
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn extent<'a>(&'a self, layer: &'a str, known: &mut HashMap<&'a str, Extent>) -> Extent {
         if let Some(&extent) = known.get(layer) {
             return extent;
         }
-        // A cycle adds nothing here; the stage reports it.
-        let mut extent = *known.entry(layer).or_default();
-        for sublayer in self.0.get(layer).into_iter().flatten() {
+        let mut extent = Extent::default();
+        for sublayer in self.below.get(layer).into_iter().flatten() {
             let Extent { layers, levels } = self.extent(sublayer, known);
             extent.layers = extent.layers.saturating_add(layers).saturating_add(1);
             extent.levels = extent.levels.max(levels + 1);

@@ -90,6 +90,20 @@ fn facts_are_saved_replayed_and_rebuilt_from_a_default_export() {
 }
 
 #[test]
+fn a_subject_with_the_most_opinions_is_rebuilt_from_its_stage() {
+    let arcs = ["references", "payloads", "inherits", "specializes", "variants"];
+    let opinion = |(number, arc)| {
+        statement(json!({"value": number, "source": format!("desk{number}"), "arc": arc})).unwrap()
+    };
+    let [runtime, loaded] = [(); 2].map(|()| Runtime::builder().wake(false).in_memory().unwrap());
+    runtime.state_facts(&Vec::from_iter((0..1000).zip(arcs.iter().cycle()).map(opinion))).unwrap();
+    let folder = tempdir().unwrap();
+    runtime.export(folder.path().join("world.usda"), false).unwrap();
+    loaded.load_stage(folder.path().join("world.usda")).unwrap();
+    assert_eq!(loaded.state_hash().unwrap(), runtime.state_hash().unwrap());
+}
+
+#[test]
 fn an_audit_finds_each_edit_of_a_stage() {
     let (folder, runtime) = (tempdir().unwrap(), Runtime::in_memory().unwrap());
     let fact = &play(&runtime)[2];

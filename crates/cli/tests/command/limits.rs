@@ -145,6 +145,11 @@ fn multiplying_stage(desk: &Desk, _: usize) -> Outcome {
     desk.stage(String::from_iter((0..6).map(level)) + "def \"L6\" {}")
 }
 
+fn fan_of_references(desk: &Desk, arcs: usize) -> Outcome {
+    let targets = Vec::from_iter((0..arcs).map(|it| format!("</L{it}>"))).join(", ");
+    desk.stage(format!("def \"A\" (references = [{targets}]) {{}}"))
+}
+
 fn chain_of_references(desk: &Desk, arcs: usize) -> Outcome {
     let link = |it| format!("class \"L{it}\" (references = </L{}>) {{}}\n", it + 1);
     desk.stage(String::from_iter((0..arcs).map(link)) + &format!("class \"L{arcs}\" {{}}"))
@@ -222,7 +227,8 @@ const COMMANDS: &[(&str, fn(&Desk, usize) -> Outcome)] = &[
     ("A USD layer", |it, n| it.sparse("a.usda", "#usda 1.0", n).run("run a.usda")),
     ("Brackets or prims in a USD layer", |it, n| it.stage("def \"A\" {".repeat(n))),
     ("The prims that a stage composes", multiplying_stage),
-    ("The references, payloads and classes behind one prim", chain_of_references),
+    ("The references, payloads and classes behind one prim", fan_of_references),
+    ("Those behind one another", chain_of_references),
     ("The sublayers of a stack", |it, _| sublayers(it, 40, 2)),
     ("Sublayers within sublayers", |it, n| sublayers(it, n, 1)),
     ("A file of a Moneta or SYNAPSE store", |it, n| it.sparse("snapshot.json", "{", n).run("import snapshot.json")),
