@@ -2,6 +2,11 @@
 
 use openusd::sdf::{self, AbstractData};
 
+/// A field that cannot be read is left for the stage to report.
+pub(crate) fn field(layer: &dyn AbstractData, spec: &sdf::Path, name: &str) -> Option<sdf::Value> {
+    Some(layer.try_field(spec, name).ok()??.into_owned())
+}
+
 /// An asset path and a prim path, either of which may be empty.
 pub(crate) type Target = (String, sdf::Path);
 

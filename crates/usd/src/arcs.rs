@@ -14,7 +14,7 @@ use openusd::{
 };
 
 use crate::{
-    arc_lists::{Edit, Target},
+    arc_lists::{Edit, Target, field},
     files::Files,
     sublayers,
 };
@@ -165,10 +165,6 @@ impl<'a> Arcs<'a> {
         let parse = || self.files.preview(Path::new(layer));
         self.unopened.entry(layer.to_owned()).or_insert_with(parse).as_deref().map(read)
     }
-}
-
-fn field(layer: &dyn AbstractData, spec: &sdf::Path, name: &str) -> Option<sdf::Value> {
-    Some(layer.try_field(spec, name).ok()??.into_owned())
 }
 
 fn default_prim(layer: &dyn AbstractData) -> Option<sdf::Path> {

@@ -2,19 +2,19 @@
 //!
 //! A layer stands in the stack once for each way to reach it, so a few files can name billions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use openusd::sdf::{self, AbstractData};
 
-use crate::quirks::MAX_DEPTH;
+use crate::{arc_lists::field, quirks::MAX_DEPTH};
 
 /// A cold tier adds one for each day.
 const MOST_LAYERS: usize = 20_000;
 
 /// The asset paths of a layer's sublayers, as they are written.
 pub(crate) fn named_by(layer: &dyn AbstractData) -> Vec<String> {
-    match layer.try_field(&sdf::Path::abs_root(), "subLayers").ok().flatten().as_deref() {
-        Some(sdf::Value::StringVec(paths)) => paths.clone(),
+    match field(layer, &sdf::Path::abs_root(), "subLayers") {
+        Some(sdf::Value::StringVec(paths)) => paths,
         _ => Vec::new(),
     }
 }
@@ -42,18 +42,12 @@ impl Sublayers {
             self.above.entry(sublayer.clone()).or_default().push(layer.to_owned());
         }
         self.below.insert(layer.to_owned(), sublayers);
-        let (mut waiting, mut seen, mut known) = (vec![layer], HashSet::new(), HashMap::new());
-        let mut holders = vec![layer];
-        while let Some(next) = waiting.pop() {
-            for holder in self.above.get(next).into_iter().flatten().filter(|it| seen.insert(*it)) {
-                waiting.push(holder);
-                holders.push(holder);
-            }
-        }
-        if holders[1..].contains(&layer) {
+        let holders = self.holders(layer);
+        if holders.contains(layer) {
             return Err(format!("its sublayers form a cycle through @{layer}@"));
         }
-        for holder in holders {
+        let mut known = HashMap::new();
+        for holder in [layer].into_iter().chain(holders) {
             let Extent { layers, levels } = self.extent(holder, &mut known);
             if levels > MAX_DEPTH {
                 return Err(format!(
@@ -67,6 +61,16 @@ impl Sublayers {
             }
         }
         Ok(())
+    }
+
+    /// The layers that have `layer` somewhere below them.
+    fn holders<'a>(&'a self, layer: &'a str) -> BTreeSet<&'a str> {
+        let (mut waiting, mut holders) = (vec![layer], BTreeSet::new());
+        while let Some(next) = waiting.pop() {
+            let above = self.above.get(next).into_iter().flatten().map(String::as_str);
+            waiting.extend(above.filter(|it| holders.insert(*it)));
+        }
+        holders
     }
 
     fn extent<'a>(&'a self, layer: &'a str, known: &mut HashMap<&'a str, Extent>) -> Extent {
