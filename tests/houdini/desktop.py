@@ -135,6 +135,8 @@ class Artist:
         self.until(turn.done)
         made.tick()
         self.until(lambda: made.rail.activity.text().startswith("Idle"))
+        # A tick whose time ran out on the turn's last event leaves the faces to the next.
+        made.tick()
         return turn.result()
 
     def ask(self, made, prompt):
