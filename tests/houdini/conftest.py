@@ -1,6 +1,7 @@
 """Puts the doubles of Houdini's modules on the path, and gives each test a new Houdini."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import cortexel
 import hou
 import proof
 from cortexel import _native
+from cortexel import houdini as plugin
 from cortexel.houdini.pump import Pump
 from cortexel.houdini.workspace import stand_in_for_the_job
+from sessions import set_job
 
 
 def pytest_collection_modifyitems(items):
@@ -63,3 +66,14 @@ def tools(tmp_path):
     made = Tools(project=str(tmp_path), houdini=str(tmp_path / "hfs"))
     yield made
     made.close()
+
+
+@pytest.fixture
+def home(houdini, tmp_path, monkeypatch):
+    for name in [it for it in os.environ if it.startswith("CORTEXEL_") or it.endswith("_API_KEY")]:
+        monkeypatch.delenv(name)
+    for name in ("HOME", "XDG_DATA_HOME", "CORTEXEL_STORE"):
+        monkeypatch.setenv(name, str(tmp_path / "home" / name))
+    set_job(tmp_path / "harbour")
+    yield tmp_path / "home"
+    plugin.stop()

@@ -1,4 +1,4 @@
-"""The session: its projects, policy, waits and endings."""
+"""The session: its start, waits and endings."""
 
 import json
 import os
@@ -19,63 +19,19 @@ from cortexel import houdini as plugin
 from cortexel.houdini import workspace
 from graphs import failing, generator
 from loopback_model import LoopbackModel, hang, say, use
+from sessions import (
+    GEO,
+    KEY,
+    RIM,
+    command,
+    configure,
+    idle_until,
+    restart,
+    set_job,
+    talking_to,
+)
 
-GEO = ("houdini_create_node", {"parent": "/obj", "type": "geo", "name": "crate"})
-RIM = "The hero's rim light stays at 5600 K"
-KEY = "plain-words-that-unlock"
-
-
-@pytest.fixture(autouse=True)
-def home(houdini, tmp_path, monkeypatch):
-    for name in [it for it in os.environ if it.startswith("CORTEXEL_") or it.endswith("_API_KEY")]:
-        monkeypatch.delenv(name)
-    for name in ("HOME", "XDG_DATA_HOME", "CORTEXEL_STORE"):
-        monkeypatch.setenv(name, str(tmp_path / "home" / name))
-    set_job(tmp_path / "harbour")
-    yield tmp_path / "home"
-    plugin.stop()
-
-
-@pytest.fixture
-def policy(tmp_path, monkeypatch):
-    def write(rules):
-        text = rules if isinstance(rules, str) else json.dumps(rules, indent=1)
-        (tmp_path / "policy.json").write_text(text, "utf-8-sig", newline="\r\n")
-
-    monkeypatch.setenv("CORTEXEL_HOUDINI_POLICY", str(tmp_path / "policy.json"))
-    return write
-
-
-def set_job(folder):
-    folder.mkdir(exist_ok=True)
-    hou.putenv("JOB", str(folder))
-
-
-def configure(store=None, **model):
-    with Runtime.open(store or os.environ["CORTEXEL_STORE"]) as runtime:
-        runtime.configure({f"model.{name}": value for name, value in model.items()})
-
-
-def talking_to(model):
-    configure(base_url=model.url, key_variable="none")
-    return plugin.start()
-
-
-def idle_until(is_so):
-    end = time.monotonic() + 30
-    while not is_so():
-        assert time.monotonic() < end
-        hou._control.turn_the_event_loop()
-        time.sleep(0.002)
-
-
-def texts(session):
-    return [it.payload for it in session.runtime.memories(tags=["ours"])]
-
-
-def restart():
-    plugin.stop()
-    return plugin.start()
+pytestmark = pytest.mark.usefixtures("home")
 
 
 def test_stopping_leaves_no_handler_or_thread():
@@ -119,76 +75,6 @@ def test_a_job_wakes_the_main_thread_without_the_timer():
     while not hou.node("/obj/crate"):
         hou._control.deferred.get(timeout=30)()
     assert call.result()["path"] == "/obj/crate"
-
-
-def test_each_project_has_its_own_store_outside_it(tmp_path, home):
-    session, seen = plugin.start(), []
-    session.on_change(lambda: seen.append(session.project))
-    session.runtime.deposit(RIM, tags=["ours"])
-    command = [sys.executable, "-m", "cortexel", "houdini", "store", session.project]
-    assert subprocess.check_output(command, text=True).strip() == session.store
-    assert Path(session.store).is_relative_to(home) and not os.listdir(session.project)
-    set_job(tmp_path / "desert")
-    idle_until(lambda: session.project == str(tmp_path / "desert"))
-    assert seen == [None, session.project] and texts(session) == []
-    hou._control.files["a.hip"] = lambda: set_job(tmp_path / "harbour")
-    hou.hipFile.load("a.hip")
-    assert session.wait_until_open() and texts(session) == [RIM]
-
-
-def test_an_unset_job_gets_the_default_store(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path / "harbour")
-    for job in ("", os.environ["HOME"], os.getcwd()):
-        hou.putenv("JOB", job)
-        session = restart()
-        assert session.store == os.environ["CORTEXEL_STORE"]
-    with pytest.raises(cortexel.Error, match="JOB is not set"):
-        session.publish().result(30)
-    os.mkdir("cortexel")
-    assert restart().project == os.getcwd()
-
-
-def test_the_teams_stages_are_taken_in_once_and_grant_nothing(tmp_path, monkeypatch):
-    stages = tmp_path / "harbour" / "cortexel"
-    monkeypatch.setenv("CORTEXEL_HOUDINI_STORES", str(tmp_path / "mira"))
-    mira = plugin.start()
-    mira.runtime.deposit(RIM, tags=["ours"])
-    mira.runtime.observe("private", "I am worn out by this shot")
-    assert mira.publish("mira").result(30)["path"] == str(stages / "mira.usda")
-    assert not any("worn out" in it.read_text() for it in stages.rglob("*.usda"))
-    with pytest.raises(ValueError, match="only letters"):
-        mira.publish("../mira").result(30)
-    (stages / "broken.usda").write_text("#usda 1.0\ndef {")
-    with Runtime.in_memory(settings={"model.base_url": "http://127.0.0.1:9"}) as other:
-        other.export(stages / "rerouted.usda", personal=True)
-
-    monkeypatch.setenv("CORTEXEL_HOUDINI_STORES", str(tmp_path / "tom"))
-    tom = restart()
-    assert texts(tom) == [RIM] and tom.runtime.settings()["model.base_url"] == ""
-    assert ["broken.usda was passed over" in it for it in tom.warnings] == [True]
-    assert [it.name for it in cortexel._native.changed_stages(stages, tom.store)] == ["broken.usda"]
-    with Runtime.in_memory() as other:
-        other.deposit("Fog stays thin", tags=["ours"])
-        other.export(stages / "mira.usda")
-    hou.hipFile.load("shot.hip")
-    assert tom.wait_until_open() and texts(tom) == [RIM, "Fog stays thin"]
-
-
-def test_a_project_follows_the_persons_settings_until_it_has_its_own():
-    configure(name="first")
-    with Runtime.open(os.environ["CORTEXEL_STORE"]) as own:
-        own.configure({"cognition.enabled": False})
-    settings = plugin.start().runtime.settings()
-    assert (settings["model.name"], settings["cognition.enabled"]) == ("first", False)
-    with Runtime.open(os.environ["CORTEXEL_STORE"]) as own:
-        own.add_delegate("local", "second", base_url="http://127.0.0.1:9")
-    session = restart()
-    assert [(it["name"], it["confirmed"]) for it in session.runtime.delegates()] == [
-        ("local", True)
-    ]
-    session.runtime.remove_delegate("local")
-    session.runtime.configure({"model.name": "for this show"})
-    assert [it["model"]["name"] for it in restart().runtime.delegates()] == ["for this show"]
 
 
 @pytest.mark.parametrize(
@@ -290,58 +176,6 @@ def test_hython_has_tools_and_memory_but_no_agent(tmp_path):
         session.submit("make a box")
 
 
-def test_a_policy_fixes_where_prompts_go_whatever_the_store_says(policy):
-    with LoopbackModel([say("Studio.")] * 2) as studio, LoopbackModel([]) as own:
-        configure(base_url=own.url, key_variable="none")
-        policy({"model": {"base_url": studio.url, "key_variable": "none"}, "state_tracking": False})
-        session = plugin.start()
-        assert session.submit("one").result(30).text == "Studio."
-        configure(session.store, base_url=own.url)
-        session.runtime.add_delegate("mine", "m", base_url=own.url, key_variable="none")
-        session.runtime.configure({"cognition.enabled": True})
-        assert session.submit("two").result(30).text == "Studio." and own.requests == []
-        assert session.runtime.settings()["cognition.enabled"] is False
-        hou.putenv("JOB", "")
-        assert restart().store != os.environ["CORTEXEL_STORE"]
-
-
-def test_a_policy_takes_away_tools_and_clients(policy):
-    policy({"denied_tools": [GEO[0]], "mcp": False, "websocket": False})
-    session = plugin.start()
-    with pytest.raises(ToolError, match="ToolNotRegistered"):
-        session.call(*GEO)
-    for serve in (session.serve_mcp, session.serve_websocket):
-        with pytest.raises(cortexel.Error, match="policy.*does not allow"):
-            serve(0)
-
-
-@pytest.mark.parametrize(
-    ("rules", "words"),
-    [
-        (None, "policy.json cannot be used"),
-        ("", "JSON object"),
-        ('{"mcp": false', "line 1"),
-        ({"state_traking": False}, "nearest are state_tracking"),
-        ({"model": {"base_uri": "http://127.0.0.1:9"}}, "nearest are base_url"),
-        ({"mcp": "no"}, "expected a boolean"),
-        ({"delegates": []}, "at least one"),
-        ({"stores": "here"}, "absolute"),
-        ({"denied_tools": ["houdini_create_nod"]}, "nearest are houdini_create_node"),
-    ],
-)
-def test_a_broken_policy_fails_closed_and_says_why(policy, rules, words, capsys):
-    if rules is not None:
-        policy(rules)
-    session = plugin.start()
-    assert session.runtime is None and words in session.problem
-    assert words in hou.ui._status[-1] and words in capsys.readouterr().err
-    with pytest.raises(cortexel.Error, match=words):
-        session.call(*GEO)
-    policy({})
-    session.reopen()
-    assert session.wait_until_open() and session.problem is None
-
-
 def test_a_damaged_store_is_a_problem_and_not_an_exception():
     store = Path(plugin.start().store)
     plugin.stop()
@@ -374,11 +208,6 @@ def test_houdini_22_says_when_it_quits(monkeypatch):
     assert session.is_stopped and hou.ui.eventLoopCallbacks() == hou.hipFile.eventCallbacks() == ()
 
 
-def command(*arguments):
-    whole = [sys.executable, "-m", "cortexel", *map(str, arguments)]
-    return subprocess.run(whole, capture_output=True, text=True, check=True)
-
-
 def fail_a_cook(session, log):
     generator(2, failing(log)).cookWorkItems(block=True)
     idle_until(lambda: any(it.get("state") == "failed" for it in session.perception.recorded()))
@@ -402,77 +231,6 @@ def test_a_failure_is_not_told_once_forgotten_or_of_an_old_scene(end):
     assert ("no licence" in model.requests[1].user_text) is stands
     assert bool(session.perception.failures_since(0)) is bool(session.perception.cooks()) is stands
     assert [it.prompt for it in session.history] == ["about the crate", "again"][end == "forget" :]
-
-
-def test_an_inherited_job_is_a_project_even_as_the_working_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path / "harbour")
-    monkeypatch.setenv("JOB", os.getcwd())
-    session = plugin.start()
-    assert session.has_project and session.project == os.getcwd()
-
-
-def test_a_later_change_of_working_folder_changes_no_project(tmp_path, monkeypatch):
-    plugin.start()
-    set_job(tmp_path / "desert")
-    monkeypatch.chdir(tmp_path / "desert")
-    assert restart().project == os.getcwd()
-
-
-def test_a_studios_stores_are_private_only_from_the_logins_folder(policy, tmp_path):
-    policy({"stores": str(tmp_path / "local/stores")})
-    store = Path(plugin.start().store)
-    modes = [it.stat().st_mode & 0o7777 for it in (store, *store.parents[:3])]
-    assert modes == [0o700, 0o700, 0o1777, 0o755]
-
-
-def test_a_missing_site_folder_fails_closed(tmp_path, monkeypatch):
-    monkeypatch.setenv("CORTEXEL_HOUDINI_SITE", str(tmp_path / "unmounted"))
-    session = plugin.start()
-    assert session.runtime is None and "unmounted, which is not a folder" in session.problem
-
-
-def test_a_choice_holds_in_every_project_unless_it_is_for_one(tmp_path):
-    session = plugin.start()
-
-    def chosen_in(project):
-        set_job(tmp_path / project)
-        idle_until(lambda: session.project == str(tmp_path / project))
-        return [session.runtime.settings()[it] for it in ("model.name", "cognition.enabled")]
-
-    session.choose({"model.name": "first", "cognition.enabled": False})
-    assert chosen_in("desert") == ["first", False]
-    session.choose({"model.name": "second"})
-    assert chosen_in("harbour") == ["second", False]
-    session.choose({"model.name": "here"}, everywhere=False)
-    assert [chosen_in(it)[0] for it in ("desert", "harbour")] == ["second", "here"]
-    session.runtime.add_delegate("big", "m", base_url="http://127.0.0.1:9")
-    with pytest.raises(cortexel.Error, match="delegates would answer instead"):
-        session.choose({"model.name": "unused"})
-
-
-def test_only_its_author_publishes_a_memory_and_can_take_it_back(tmp_path, monkeypatch):
-    def at(machine):
-        monkeypatch.setenv("CORTEXEL_HOUDINI_STORES", str(tmp_path / machine))
-        return restart()
-
-    mira = at("mira")
-    rim = mira.runtime.deposit(RIM, tags=["ours"])
-    mira.runtime.deposit("Fog stays thin", tags=["ours"])
-    mira.runtime.set_fact("crate", "finish", "weathered", source="mira")
-    mira.publish("mira").result(30)
-    assert at("mira's laptop").publish("mira").result(30)["memories"] == 2
-    tom = at("tom")
-    tom.runtime.deposit("Rain falls left", tags=["ours"])
-    assert RIM in texts(tom) and tom.publish("tom").result(30)["memories"] == 1
-    layers = Path(tom.project).glob("cortexel/tom.layers/*")
-    assert tom.runtime.facts("crate") and not any("weathered" in it.read_text() for it in layers)
-    store = at("mira").store
-    assert "mira.usda still has" in command("forget", "--store", store, rim).stderr
-    mira = restart()
-    assert "mira.usda still has" in mira.warnings[-1]
-    mira.publish("mira").result(30)
-    assert not restart().warnings
-    assert sorted(texts(at("newcomer"))) == ["Fog stays thin", "Rain falls left"]
 
 
 def test_hython_sees_a_scripts_own_cooks(tmp_path):
