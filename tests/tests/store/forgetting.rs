@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use cortexel::{Forgetting, ManualClock, NewMemory, PlayOptions, Runtime, Severity, Signals};
+use cortexel::{Forgetting, Id, ManualClock, NewMemory, PlayOptions, Runtime, Severity, Signals};
 
 use crate::{
     HOUR, MANY, START, assert_no_worse_than,
@@ -161,6 +161,38 @@ fn a_damaged_layer_and_what_a_kill_left_are_erased_too() {
     runtime.forget(id).unwrap();
     assert_eq!(holders(&files(store.path()), b"dragon"), [""; 0].map(std::path::PathBuf::from));
     assert!(store.path().join("stage/cortex_notes.usda").exists());
+}
+
+#[test]
+fn an_erasure_that_finds_nothing_still_clears_what_a_kill_left() {
+    let store = tempfile::tempdir().unwrap();
+    let (runtime, never) = (open(store.path()), Id::named("memory", "that never was"));
+    runtime.deposit(note("the fog")).unwrap();
+    let other = rusqlite::Connection::open(store.path().join("store.db")).unwrap();
+    let killed_write = || {
+        other.execute_batch("BEGIN; INSERT INTO content VALUES (9, '', 0, 'dragon', '')").unwrap();
+        other.cache_flush().unwrap();
+        other.execute_batch("ROLLBACK").unwrap();
+    };
+    let killed_erasure = || {
+        fs::write(store.path().join("store.db-draft-AbC123"), "dragon").unwrap();
+        other.execute_batch("UPDATE state SET scrub_due = 1").unwrap();
+    };
+    let erasures: [&dyn Fn() -> cortexel::Result<()>; 4] = [
+        &|| runtime.forget(never).map(drop),
+        &|| runtime.forget(Forgetting::Session("monday")).map(drop),
+        &|| runtime.forget(Forgetting::Scope("harbour")).map(drop),
+        &|| runtime.ledger_remove(never),
+    ];
+    for (number, erase) in erasures.into_iter().enumerate() {
+        for kill in [&killed_write as &dyn Fn(), &killed_erasure] {
+            kill();
+            assert_eq!(holders(&files(store.path()), b"dragon").len(), 1);
+            assert!(erase().is_err());
+            assert!(holders(&files(store.path()), b"dragon").is_empty(), "erasure {number}");
+        }
+    }
+    assert_eq!(runtime.memory_count().unwrap(), 1);
 }
 
 #[test]

@@ -64,7 +64,6 @@ impl Runtime {
 
     /// Erases an entry's words from every file of the store. An import does not bring it back.
     pub fn ledger_remove(&self, id: Id) -> Result<()> {
-        self.write(|writer| writer.apply_now(RemoveVerdict { id }))?;
-        self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))
+        self.scrub_after(self.write(|writer| writer.apply_now(RemoveVerdict { id })))
     }
 }

@@ -53,7 +53,7 @@ impl Runtime {
     /// again does not bring it back.
     pub fn forget<'a>(&self, what: impl Into<Forgetting<'a>>) -> Result<Forgotten> {
         let what = what.into();
-        let (forgotten, stop_turns) = self.write(|writer| {
+        let erasure = self.write(|writer| {
             let Plan { mut forget, retitled, mending, also_in, sessions, words } =
                 Plan::of(writer.world(), what, writer.now)?;
             // A conversation holds more of a turn than the world's excerpts do.
@@ -76,10 +76,11 @@ impl Runtime {
             inputs.extend(mending);
             writer.offer_recorded(inputs)?;
             Ok((forgotten, stop_turns))
-        })?;
-        stop_turns();
-        self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?;
-        Ok(forgotten)
+        });
+        self.scrub_after(erasure.map(|(forgotten, stop_turns)| {
+            stop_turns();
+            forgotten
+        }))
     }
 
     /// Those of `ids` that any process has forgotten, for a host that holds copies of their words.

@@ -131,10 +131,23 @@ impl Runtime {
         Ok(())
     }
 
-    /// Returns once everything that was erased is in no file of the store.
-    pub(crate) fn scrub(&self) -> Result<()> {
-        let Some(store) = &self.shared.store else { return Ok(()) };
-        let _lock = store.folder.lock(Task::Checkpoint)?;
-        self.shared.scrub(store, store.connect_to_write()?)
+    /// Passes on the outcome of an erasing write, once what it names is in no file of the store.
+    pub(crate) fn scrub_after<T>(&self, erasure: Result<T>) -> Result<T> {
+        let Some(store) = &self.shared.store else { return erasure };
+        let scrub = || {
+            let _lock = store.folder.lock(Task::Checkpoint)?;
+            let mut database = store.connect_to_write()?;
+            if database.state()?.scrub_due > 0 {
+                return self.shared.scrub(store, database);
+            }
+            Ok(database.empty_log()?)
+        };
+        match &erasure {
+            Ok(_) => scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?,
+            // What the world lacks may be in the files, left by a killed write or erasure.
+            Err(Error::Input(_) | Error::Invalid(_)) => scrub()?,
+            Err(_) => {}
+        }
+        erasure
     }
 }

@@ -72,6 +72,8 @@ struct Simulation<'a> {
     models: Vec<Model>,
     /// Whether a kill may have left memories on their way to the cold tier.
     may_be_staged: bool,
+    /// The writes killed since the last `forget`, as text. One that was never stored may be in the log.
+    killed_writes: String,
     log: File,
     tally: &'a mut Tally,
 }
@@ -85,8 +87,8 @@ impl<'a> Simulation<'a> {
             model.pad(PADDING, START);
         }
         let (crew, log) = (Crew::start(&store), File::create(folder.join("log")).unwrap());
-        let (planner, models) = (Planner::new(seed), vec![model]);
-        Self { store, crew, planner, models, may_be_staged: false, log, tally }
+        let (planner, models, killed_writes) = (Planner::new(seed), vec![model], String::new());
+        Self { store, crew, planner, models, may_be_staged: false, killed_writes, log, tally }
     }
 
     fn run(mut self, steps: usize) {
@@ -160,7 +162,14 @@ impl<'a> Simulation<'a> {
             distinct.extend(Some(model).filter(|it| !distinct.contains(it)));
             distinct
         });
-        if writes.iter().any(|it| it.0.job.name().starts_with("Forget")) {
+        let forgets = || writes.iter().filter(|it| it.0.job.name().starts_with("Forget"));
+        if forgets().any(|it| it.1.is_some()) {
+            self.killed_writes.clear();
+        }
+        for (order, _) in writes.iter().filter(|it| it.1.is_none()) {
+            self.killed_writes += &format!("{:?}", order.job);
+        }
+        if forgets().next().is_some() {
             self.search_the_files();
         }
     }
@@ -233,7 +242,7 @@ impl<'a> Simulation<'a> {
             (AhoCorasick::new(marks).unwrap(), marks.iter().map(|it| vector_bytes(it)));
         let needles = marks.iter().map(|it| it.clone().into_bytes()).chain(vectors);
         let (needles, files) = (AhoCorasick::new(needles).unwrap(), files(&self.store));
-        let mut found = BTreeMap::new();
+        let mut found = BTreeSet::new();
         for (path, bytes) in &files {
             found.extend(needles.find_iter(bytes).map(|it| (it.pattern().as_usize(), path)));
         }
@@ -253,13 +262,19 @@ impl<'a> Simulation<'a> {
             }
             prompts.extend(model.prompts.iter().flat_map(|it| in_text(&it.1)));
         }
-        let is_forgotten = |needle| !kept.contains(needle) && !prompts.contains(needle);
-        if let Some((needle, path)) = found.iter().find(|it| is_forgotten(it.0)) {
+        let is_forgotten = |needle: &usize| !kept.contains(needle) && !prompts.contains(needle);
+        let is_from_a_kill = |needle: usize, path: &Path| {
+            path.ends_with("store.db-wal")
+                && self.killed_writes.contains(&marks[needle % marks.len()])
+        };
+        let leak = found.iter().find(|it| is_forgotten(&it.0) && !is_from_a_kill(it.0, it.1));
+        if let Some((needle, path)) = leak {
             let what = if *needle < marks.len() { "word" } else { "vector" };
             panic!("the forgotten {what} {} is in {path:?}", marks[needle % marks.len()]);
         }
         // A page's end can split a few, but a search that finds none proves nothing.
-        assert!(2 * found.len() >= kept.len(), "the search missed what is there");
+        let seen = BTreeSet::from_iter(found.iter().map(|it| it.0));
+        assert!(2 * seen.len() >= kept.len(), "the search missed what is there");
         let has_cache = files.keys().any(|path| path.starts_with(self.store.join("cache")));
         self.count("searches of the files", 1);
         self.count("searches of the files, with a cache", has_cache.into());

@@ -71,11 +71,8 @@ impl Runtime {
                 Subjects::opinions(world, subject).filter(move |it| it.opinion.key == *key)
             });
             Ok(resolve(world, opinions))
-        })?;
-        if statements.iter().any(|it| it.retract) {
-            self.scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?;
-        }
-        Ok(facts)
+        });
+        if statements.iter().any(|it| it.retract) { self.scrub_after(facts) } else { facts }
     }
 
     /// Resolved facts with their provenance, in order of subject, scope and key.
