@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cortexel
 import hou
+import proof
 import pytest
 from hou._rops import Renderer
 from PIL import Image
@@ -53,11 +54,17 @@ def refused(tools, tool, match, /, **arguments):
         tools(tool, **arguments)
 
 
+def unpumped(tools, tool):
+    """Pumping would serve a running job, whose work would count as this tool's proof."""
+    return tools.submit(tool).result(30)
+
+
 def ended(tools):
     deadline = time.monotonic() + 60
-    while (status := tools("synapse_render_farm_status"))["running"]:
-        assert time.monotonic() < deadline
-        tools.pump.until(lambda: False, 0.02)
+    with proof.noting("synapse_render_job"):
+        while (status := unpumped(tools, "synapse_render_farm_status"))["running"]:
+            assert time.monotonic() < deadline
+            tools.pump.until(lambda: False, 0.02)
     return status
 
 
@@ -232,11 +239,10 @@ def test_the_agent_edits_during_a_job_and_can_cancel_it(tools):
     assert tools("synapse_render_cancel")["cancelled"] is False
     stuck(tools)
     tools("houdini_render_settings", node=SETTINGS, settings={"samplesperpixel": 20})
-    # With no one pumping.
-    status = tools.submit("synapse_render_farm_status").result()
+    status = unpumped(tools, "synapse_render_farm_status")
     assert (status["running"], status["progress"]["total"]) == (True, 50)
     refused(tools, "synapse_render_sequence", "is running", start_frame=1, end_frame=2)
-    assert tools("synapse_render_cancel")["cancelled"]
+    assert unpumped(tools, "synapse_render_cancel")["cancelled"]
     assert ended(tools)["state"] == "cancelled"
     assert len(Renderer.renders) == 1
     assert hou.node(SETTINGS).evalParm("samplesperpixel") == 20
