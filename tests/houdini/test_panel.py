@@ -266,6 +266,17 @@ def test_publishing_asks_first(artist, tmp_path):
     assert any("4300 K" in it.read_text() for it in tmp_path.glob("cortexel/**/*.usda"))
 
 
+def test_reading_the_history_again_leaves_the_question_open(artist):
+    artist.model([say("It is a crate.")])
+    made = artist.open()
+    artist.ask(made, "what is it?")
+    artist.pick(made, "Review")
+    artist.click(made.review.publish)
+    artist.runtime.forget(session=artist.session.name)
+    artist.until(lambda: "crate" not in made.direct.toPlainText())
+    assert made.review.confirm.isVisible()
+
+
 def test_clients_are_opt_in_and_switched_apart(artist, monkeypatch):
     session = artist.session
     serve = session.serve_websocket

@@ -108,6 +108,10 @@ class Review(look.Page):
         """Show nothing."""
         self._ask(False)
         self.published.say_or_hide("")
+        self.clear_work()
+
+    def clear_work(self) -> None:
+        """Show no turn or render, but keep the artist's place in publishing."""
         self.provenance.show_lines([])
         self.show_exchange(None)
         self.show_render(Render())

@@ -212,14 +212,15 @@ class Panel(QtWidgets.QWidget):
         self._turns_before = len(requests) - len(self.session.turns)
         self._money: float | None = None
         self._has_news = True
-        for part in (self.direct, self.review):
-            part.start_afresh()
+        self.direct.start_afresh()
+        self.review.clear_work()
 
     def _start_afresh(self) -> None:
         self._faces, self._face = Faces(), -1
         self._failures_passed = 0
         # The reader gives them, once it has seen that they are not forgotten.
         self._show_requests([])
+        self.review.start_afresh()
         self.still_published.say_or_hide("")
         self.inspector.undock()
         self.approvals.show_approvals([], [])
