@@ -47,20 +47,25 @@ impl Database {
 
     /// Leaves no earlier version of any row in the database or its log. It waits for readers.
     pub fn empty_log(&mut self) -> Result<()> {
+        self.empty_log_within(PATIENCE)
+    }
+
+    /// As [`empty_log`](Self::empty_log), but gives up on readers after `patience`.
+    pub fn empty_log_within(&mut self, patience: Duration) -> Result<()> {
         // Deleting rows moves their neighbours and may leave copies, which only a rebuild removes.
         if self.state()?.vacuum_due {
             self.connection.execute_batch("VACUUM; UPDATE state SET vacuum_due = 0")?;
         }
         self.connection.busy_handler(Some(|naps| nap_within(TURN, naps)))?;
-        let truncated = self.truncate_log();
+        let truncated = self.truncate_log(patience);
         self.connection.busy_handler(Some(wait_patiently))?;
         truncated
     }
 
-    fn truncate_log(&self) -> Result<()> {
+    fn truncate_log(&self, patience: Duration) -> Result<()> {
         let began = Instant::now();
         while self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > patience {
                 return Err(StoreError::Busy);
             }
             thread::sleep(TURN);

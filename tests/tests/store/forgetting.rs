@@ -196,6 +196,19 @@ fn an_erasure_that_finds_nothing_still_clears_what_a_kill_left() {
 }
 
 #[test]
+fn a_slip_is_named_even_while_a_reader_holds_the_log() {
+    let store = tempfile::tempdir().unwrap();
+    let runtime = open(store.path());
+    let reader = rusqlite::Connection::open(store.path().join("store.db")).unwrap();
+    reader.execute_batch("BEGIN; CREATE TEMP TABLE held AS SELECT * FROM state").unwrap();
+    runtime.deposit(note("the fog")).unwrap();
+    let slip = || runtime.forget(Forgetting::Session("mondy")).unwrap_err().to_string();
+    let while_held = slip();
+    drop(reader);
+    assert!(while_held.starts_with(&slip()) && while_held.contains("is busy"), "{while_held}");
+}
+
+#[test]
 fn others_write_while_an_erasure_waits_for_a_reader() {
     let store = tempfile::tempdir().unwrap();
     let (forgetter, writer) = (open(store.path()), open(store.path()));

@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use cortexel_store::{FORMAT, Task};
@@ -10,6 +11,9 @@ use serde::Serialize;
 
 use super::Store;
 use crate::{Error, Result, Runtime, stage::Compare};
+
+/// Most refused erasures are slips, whose answer should not wait for a long reader.
+const PATIENCE_AFTER_A_REFUSAL: Duration = Duration::from_secs(5);
 
 /// The store that is used when none is named: `cortexel/store` in the user's data directory.
 pub fn default_store() -> Result<PathBuf> {
@@ -140,12 +144,17 @@ impl Runtime {
             if database.state()?.scrub_due > 0 {
                 return self.shared.scrub(store, database);
             }
-            Ok(database.empty_log()?)
+            match erasure {
+                Ok(_) => Ok(database.empty_log()?),
+                Err(_) => Ok(database.empty_log_within(PATIENCE_AFTER_A_REFUSAL)?),
+            }
         };
         match &erasure {
             Ok(_) => scrub().map_err(|source| Error::ErasureUnfinished(source.into()))?,
             // What the world lacks may be in the files, left by a killed write or erasure.
-            Err(Error::Input(_) | Error::Invalid(_)) => scrub()?,
+            Err(refusal @ (Error::Input(_) | Error::Invalid(_))) => scrub().map_err(|why| {
+                Error::Invalid(format!("{refusal}; a killed write may have left text, since {why}"))
+            })?,
             Err(_) => {}
         }
         erasure
